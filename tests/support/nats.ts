@@ -5,7 +5,7 @@ import { type Running, until, Workspace } from "./bellhop.ts";
 let nextPort = 10_000 + Math.floor(Math.random() * 20_000);
 
 /** A free port below those that the kernel hands out, so that no connection takes it while its server is down. */
-function quietPort(): number {
+export function quietPort(): number {
   try {
     using listener = Deno.listen({ hostname: "127.0.0.1", port: nextPort++ });
     return listener.addr.port;
