@@ -1,7 +1,6 @@
 import { ConfigError, formatProblem } from "../config/error.ts";
+import { lint, withSeverity } from "../config/lint.ts";
 import type { Config } from "../config/load.ts";
-import { obstacles } from "../config/obstacles.ts";
-import { review } from "../config/review.ts";
 import { UsageError } from "../core/errors.ts";
 import { plural } from "../core/text.ts";
 import type { Session } from "./session.ts";
@@ -22,12 +21,12 @@ export async function check(session: Session): Promise<number> {
   session.caCerts(config);
   // This reads the cluster's files, and does not connect.
   if (config.journal.url.length > 0) (await import("../journal/nats/connect.ts")).connector(config.journal);
-  const { faults, warnings } = review(config, session.env);
-  const { nameClashes, others } = obstacles(config);
-  // Listeners that share a name are fine for `dispatch`.
-  for (const warning of [...warnings, ...nameClashes]) writeLine(`warning: ${formatProblem(warning)}`);
-  faults.push(...others);
-  if (faults.length > 0) throw new ConfigError(faults);
+  const findings = lint(config, session.env);
+  for (const warning of withSeverity(findings, "warning", "listen-error")) {
+    writeLine(`warning: ${formatProblem(warning)}`);
+  }
+  const errors = withSeverity(findings, "check-error", "error");
+  if (errors.length > 0) throw new ConfigError(errors);
 
   await session.stdout.write(`${summary(config, session.args.has("json"))}\n`);
   return 0;

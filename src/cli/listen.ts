@@ -1,5 +1,5 @@
 import { ConfigError } from "../config/error.ts";
-import { obstacles } from "../config/obstacles.ts";
+import { lint, withSeverity } from "../config/lint.ts";
 import { DURATION_RULE, parseDuration } from "../core/duration.ts";
 import { reasonOf, UsageError } from "../core/errors.ts";
 import { Wakeup } from "../core/wakeup.ts";
@@ -20,8 +20,7 @@ function makePlan(session: Session): Plan {
   const config = loadWithInline(session);
   const { listeners, services, http } = config;
   if (listeners.length === 0 && (once || (services.length === 0 && !http))) throw noListeners("listen");
-  const { nameClashes, others } = obstacles(config);
-  const problems = [...nameClashes, ...others];
+  const problems = withSeverity(lint(config, session.env), "listen-error", "error");
   if (problems.length > 0) throw new ConfigError(problems);
   session.warnAbout(config);
   const aviso = listeners.some(({ source }) => source === "aviso")

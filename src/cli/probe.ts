@@ -1,3 +1,5 @@
+import { formatProblem } from "../config/error.ts";
+import { lintServices } from "../config/lint.ts";
 import { UsageError } from "../core/errors.ts";
 import { printable } from "../core/text.ts";
 import { applyRetention, register } from "../journal/roster.ts";
@@ -27,6 +29,9 @@ function record({ subject, state, sample }: Result): string {
 export async function probe(session: Session): Promise<number> {
   const { args, stdout, clock } = session;
   const config = session.loadConfig(args.operands);
+  for (const warning of lintServices(config)) {
+    session.log("warn", "cli.config.warning", formatProblem(warning));
+  }
   if (!config.services.some(({ probes }) => probes.length > 0)) {
     throw new UsageError("no probes are configured", "Name a file with services: bellhop probe FILE");
   }

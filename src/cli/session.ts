@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { formatProblem } from "../config/error.ts";
+import { lint, withSeverity } from "../config/lint.ts";
 import { type Config, load } from "../config/load.ts";
 import { defaultDataDir, findConfigFile } from "../config/locations.ts";
-import { review } from "../config/review.ts";
 import { readCaBundles } from "../config/tls.ts";
 import { systemClock } from "../core/clock.ts";
 import { systemEnv } from "../core/env.ts";
@@ -136,8 +136,7 @@ export class Session {
 
   /** Logs what `check` would complain of. */
   warnAbout(config: Config): void {
-    const { faults, warnings } = review(config, this.env);
-    for (const problem of [...faults, ...warnings]) {
+    for (const problem of withSeverity(lint(config, this.env), "check-error", "warning")) {
       this.log("warn", "cli.config.warning", formatProblem(problem));
     }
   }

@@ -3,23 +3,27 @@ import { reasonOf } from "../core/errors.ts";
 import { type Field, formatPath, type Path, readFields } from "../core/fields.ts";
 import { type Json, valueAt } from "../core/json.ts";
 import { readText } from "../io/files.ts";
+import { type Document, ParseError } from "./document.ts";
 import type { Problem } from "./error.ts";
-import { parseYaml, type YamlDocument, YamlError } from "./yaml.ts";
+import { parseManifest } from "./hcl/manifest.ts";
+import { parseYaml } from "./yaml.ts";
 
 /** Inside a listener's identifiers, Aviso lets the last of two equal keys win. */
 function mayRepeat(path: Path): boolean {
   return path[0] === "listeners" && path[2] === "identifiers" && path.length > 3;
 }
 
-/** A place in a YAML file, which can say what is there and report what is wrong with it. */
+const isHcl = (file: string): boolean => /\.hcl$/i.test(file);
+
+/** A place in a config file, which can say what is there and report what is wrong with it. */
 export class Place {
-  #document: YamlDocument;
+  #document: Document;
   #problems: Problem[];
 
   private constructor(
     readonly file: string,
     readonly path: Path,
-    document: YamlDocument,
+    document: Document,
     problems: Problem[],
   ) {
     this.#document = document;
@@ -28,18 +32,28 @@ export class Place {
 
   /** The top of a file. If the file cannot be read, that is added to `problems` and it counts as empty. */
   static open(file: string, problems: Problem[]): Place {
-    let document: YamlDocument = { data: null, repeated: [], lineOf: () => 1 };
+    let document: Document = { data: null, repeated: [], lineOf: () => 1 };
     try {
-      document = parseYaml(readText(file));
+      document = (isHcl(file) ? parseManifest : parseYaml)(readText(file));
     } catch (error) {
       const message = reasonOf(error);
       problems.push(
-        error instanceof YamlError ? { file, line: error.line, path: "", message } : { path: "", message },
+        error instanceof ParseError ? { file, line: error.line, path: "", message } : { path: "", message },
       );
     }
     const top = new Place(file, [], document, problems);
     for (const path of document.repeated) if (!mayRepeat(path)) top.at(...path).report("is written twice");
     return top;
+  }
+
+  get isInManifest(): boolean {
+    return isHcl(this.file);
+  }
+
+  /** The warning for what this file holds and bellhop leaves unread. */
+  get skipped(): Problem | undefined {
+    const { skipped } = this.#document;
+    return skipped && { file: this.file, path: "", ...skipped };
   }
 
   at(...path: Path): Place {
@@ -55,7 +69,7 @@ export class Place {
   items(): Place[] {
     const { value = [] } = this;
     if (Array.isArray(value)) return value.map((_, index) => this.at(index));
-    this.report("must be a list: start each item with a dash");
+    this.report(`must be a list${this.isInManifest ? "" : ": start each item with a dash"}`);
     return [];
   }
 

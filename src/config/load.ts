@@ -1,15 +1,24 @@
 import * as v from "valibot";
 import type { Env } from "../core/env.ts";
-import { type Field, filledText, mapOf, mapping, withDefault } from "../core/fields.ts";
+import {
+  chosen,
+  converted,
+  type Field,
+  filledText,
+  mapOf,
+  mapping,
+  text,
+  withDefault,
+} from "../core/fields.ts";
 import { isObject } from "../core/json.ts";
 import { ConfigError, type Problem } from "./error.ts";
 import { Place } from "./file.ts";
 import { httpField, type HttpSettings, OWN_EVENTS } from "./http.ts";
 import { CLUSTER_KEYS, journalField, type JournalSettings } from "./journal.ts";
 import { type Listener, type ListenerContext, readListener } from "./listeners.ts";
-import type { Assets } from "./on_probe.ts";
+import type { Asset, Assets } from "./on_probe.ts";
 import { readServices, type Service } from "./services.ts";
-import { settingFields, type Settings } from "./settings.ts";
+import { settingFields, type Settings, TOP_LEVEL_KEYS } from "./settings.ts";
 import { readExpanded } from "./variables.ts";
 
 export interface Config {
@@ -29,6 +38,8 @@ export interface Config {
   readonly journal: JournalSettings;
   /** Hooks of an `http` section that a later file replaced, and which that file lacks. */
   readonly lostHooks: readonly Place[];
+  /** A warning for each manifest that holds more than bellhop reads. */
+  readonly skipped: readonly Problem[];
 }
 
 interface LoadOptions {
@@ -44,9 +55,14 @@ interface LoadOptions {
   readonly outline?: boolean;
 }
 
-export const assetsField = withDefault(mapOf(filledText), {});
+const assetFile = converted(filledText, (path): Asset => ({ path }));
+const assetText = mapping({ text });
 
-const TOP_LEVEL_KEYS = [...Object.keys(settingFields), "listeners", "services", "assets", "http", "journal"];
+export const assetsField = withDefault(
+  mapOf(chosen<Asset>([assetFile, assetText], (input) => isObject(input) ? assetText : assetFile)),
+  {},
+);
+
 const topLevel = mapping(Object.fromEntries(TOP_LEVEL_KEYS.map((key) => [key, v.optional(v.unknown())])));
 
 function readSettings(top: Place): Settings {
@@ -59,10 +75,12 @@ function readSettings(top: Place): Settings {
 }
 
 function readAssets(tops: Place[]): Assets {
-  const assets = new Map<string, string>();
+  const assets = new Map<string, Asset>();
   for (const top of tops) {
     const written = top.at("assets").read(assetsField) ?? {};
-    for (const [name, path] of Object.entries(written)) assets.set(name, top.beside(path));
+    for (const [name, asset] of Object.entries(written)) {
+      assets.set(name, "path" in asset ? { path: top.beside(asset.path) } : asset);
+    }
   }
   return assets;
 }
@@ -140,6 +158,7 @@ export function load(options: LoadOptions): Config {
     reservedEvents,
     journal,
     lostHooks,
+    skipped: tops.flatMap(({ skipped }) => skipped ?? []),
   };
 }
 

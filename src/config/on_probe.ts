@@ -34,8 +34,10 @@ export interface Target {
   readonly followRedirects: boolean;
 }
 
-/** Asset names, each with the absolute path of its file. */
-export type Assets = ReadonlyMap<string, string>;
+/** A file, or the text itself. */
+export type Asset = { readonly path: string } | { readonly text: string };
+/** By name. Their paths are absolute. */
+export type Assets = ReadonlyMap<string, Asset>;
 
 const METHODS = ["POST", "PUT", "PATCH", "DELETE"];
 
@@ -47,14 +49,16 @@ const method = converted(text, (written) => {
 function readAsset(reference: string, assets: Assets): JsonObject {
   const [, name] = /^\$\{asset\.([^}]+)\}$/.exec(reference.trim()) ?? [];
   if (!name) refuse("must be an asset reference (${asset.<scope>.<name>.<key>})");
-  const path = assets.get(name) ??
+  const asset = assets.get(name) ??
     refuse(`names ${name}, which is not in assets${didYouMean(name, [...assets.keys()])}`);
-  const written = readText(path);
+  const [origin, written] = "path" in asset
+    ? [asset.path, readText(asset.path)]
+    : [`the asset ${name}`, asset.text];
   try {
     const body = parseJson(written);
     return isObject(body) ? body : refuse("not a JSON object");
   } catch (error) {
-    throw new BellhopError(`${path} is ${reasonOf(error)}`);
+    throw new BellhopError(`${origin} is ${reasonOf(error)}`);
   }
 }
 

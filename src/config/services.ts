@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import type { Env } from "../core/env.ts";
 import {
+  chosen,
   converted,
   type Field,
   type Fields,
@@ -50,6 +51,8 @@ export function serviceKey({ scope, name }: { scope: string; name: string }): st
 
 const USUAL_PORTS: Record<string, number | undefined> = { postgres: 5432, redis: 6379 };
 
+export const SERVICE_KINDS = ["deployment", "statefulset", "postgres", "redis"];
+
 const kind = v.pipe(
   v.unknown(),
   v.check(
@@ -57,7 +60,7 @@ const kind = v.pipe(
     "cannot be a job or a cronjob, which has no health to probe: " +
       "leave kind out, and give it a heartbeat probe that it pings",
   ),
-  oneOf(["deployment", "statefulset", "postgres", "redis"]),
+  oneOf(SERVICE_KINDS),
 );
 
 const word = v.pipe(text, v.regex(/^[^\s/|\p{Cc}]*$/u, "must not hold a space, / or |"));
@@ -73,6 +76,16 @@ const host = converted(filledText, (written) => {
   return isValid ? bare : refuse("must be a host name or an address, without a scheme or a port");
 });
 
+// As Docker writes it: [[ADDRESS:]PUBLISHED:]PORT[/PROTOCOL], where a port may be a range.
+const PORT_MAPPING = /^(?:(?:(?:[\d.]+|\[[\da-f:]+\]):)?(?:(\d+)(?:-\d+)?)?:)?(\d+)(?:-\d+)?(?:\/[a-z]+)?$/i;
+
+/** bellhop probes from outside the container, so the published port is the one that counts. */
+const mappedPort = converted(text, (written) => {
+  const [, published, inner] = PORT_MAPPING.exec(written) ?? [];
+  const number = Number(published ?? inner);
+  return v.is(port, number) ? number : refuse("must be a port, or a mapping such as 8080:80");
+});
+
 const entries = {
   kind: withDefault(v.config(kind, { abortPipeEarly: true }), "deployment"),
   scope: withDefault(word, ""),
@@ -80,10 +93,16 @@ const entries = {
   replicas: optional(count(0, 100_000)),
   host: withDefault(host, "127.0.0.1"),
   pods: optional(listOf(mapping({ name: optional(filledWord), host: optional(host), port: optional(port) }))),
+  ports: withDefault(
+    listOf(chosen([port, mappedPort], (input) => typeof input === "string" ? mappedPort : port)),
+    [],
+  ),
   env_from: withDefault(listOf(filledText), []),
   probes: withDefault(probesField, {}),
   restart: optional(filledText),
 };
+
+export const SERVICE_KEYS = [...Object.keys(entries), "on_probe"];
 
 type Written = Fields<typeof entries> & { on_probe: Service["onProbe"] };
 
@@ -111,6 +130,15 @@ function probesOf({ kind, probes }: Written): Probe[] {
   return probes.map((probe) =>
     probe.tcp_socket ? { ...probe, tcp_socket: { port: probe.tcp_socket.port ?? port } } : probe
   );
+}
+
+/** voodu's documentation leaves ports out, so in a manifest the scheme's port is the last resort. */
+function withHttpPort(probe: Probe, { ports }: Written, place: Place): Probe {
+  const { http_get } = probe;
+  if (!http_get || http_get.url) return probe;
+  const usual = http_get.scheme === "https" ? 443 : 80;
+  const port = http_get.port ?? ports.at(0) ?? (place.isInManifest ? usual : undefined);
+  return { ...probe, http_get: { ...http_get, port } };
 }
 
 function checkAcrossKeys({ place, scope, pods, probes, restart }: Service): void {
@@ -166,7 +194,7 @@ export function readServices(places: readonly Place[], assets: Assets, env: Env)
       scope,
       name,
       pods: podsOf(written),
-      probes: probesOf(written),
+      probes: probesOf(written).map((probe) => withHttpPort(probe, written, place)),
       restart,
       onProbe,
       variables,

@@ -57,3 +57,12 @@ export const settingFields = {
 };
 
 export type Settings = Fields<typeof settingFields>;
+
+export const TOP_LEVEL_KEYS = [
+  ...Object.keys(settingFields),
+  "listeners",
+  "services",
+  "assets",
+  "http",
+  "journal",
+];

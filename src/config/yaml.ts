@@ -2,23 +2,9 @@
 import * as yaml from "js-yaml";
 import { formatPath, type Path } from "../core/fields.ts";
 import { type Json, numberFrom } from "../core/json.ts";
+import { type Document, MAX_VALUES, ParseError } from "./document.ts";
 
-export interface YamlDocument {
-  readonly data: Json;
-  /** Keys written twice in one mapping. The last one is in `data`. */
-  readonly repeated: readonly Path[];
-  /** The line of `path`, or of the nearest place above it that the text spells out. */
-  lineOf(path: Path): number;
-}
-
-export class YamlError extends Error {
-  constructor(message: string, readonly line: number) {
-    super(message);
-  }
-}
-
-// Aliases multiply: a few lines can stand for billions of values.
-const MAX_VALUES = 2_000_000;
+export class YamlError extends ParseError {}
 
 const LINE_BREAK = /\r\n?|\n/g;
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
@@ -82,6 +68,7 @@ class Outline {
     const size = event.type === yaml.EVENT_ID.SCALAR
       ? 1
       : this.#readChildren(path, event.type === yaml.EVENT_ID.MAPPING);
+    // Aliases multiply: a few lines can stand for billions of values.
     if (size > MAX_VALUES) {
       throw new YamlError(
         `holds more than ${MAX_VALUES} values once aliases are expanded`,
@@ -154,8 +141,13 @@ function explain(text: string, { reason, mark }: yaml.YAMLException): YamlError 
   return new YamlError(`is not valid YAML: ${cause ?? withoutName(reason)}`, pasted || at);
 }
 
+function refuseHcl(text: string): void {
+  const line = text.split(LINE_BREAK).findIndex((line) => /^\w+( +"[^"]*"){1,2} *\{/.test(line)) + 1;
+  if (line > 0) throw new YamlError("looks like HCL, which is read only from a file named *.hcl", line);
+}
+
 /** Reads one YAML document. An empty one is null. */
-export function parseYaml(text: string): YamlDocument {
+export function parseYaml(text: string): Document {
   try {
     const outline = new Outline(text, yaml.parseEvents(text, {}));
     if (outline.events.length > 0) outline.read([]);
@@ -164,6 +156,7 @@ export function parseYaml(text: string): YamlDocument {
     if (others.some((other) => other !== null)) {
       throw new YamlError("holds several YAML documents: join them, or give each its own file", 1);
     }
+    if (typeof data === "string") refuseHcl(text);
     const lineOf = (path: Path): number => {
       const offset = outline.offsets.get(formatPath(path));
       if (offset !== undefined) return outline.lineAt(offset);
@@ -171,7 +164,9 @@ export function parseYaml(text: string): YamlDocument {
     };
     return { data, repeated: outline.repeated, lineOf };
   } catch (error) {
-    throw error instanceof yaml.YAMLException ? explain(text, error) : error;
+    if (!(error instanceof yaml.YAMLException)) throw error;
+    refuseHcl(text);
+    throw explain(text, error);
   }
 }
 

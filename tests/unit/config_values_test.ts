@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { ConfigError } from "../../src/config/error.ts";
+import { lint } from "../../src/config/lint.ts";
 import { load } from "../../src/config/load.ts";
-import { obstacles } from "../../src/config/obstacles.ts";
-import { review } from "../../src/config/review.ts";
 import { type Json, parseJson } from "../../src/core/json.ts";
 import { Workspace } from "../support/bellhop.ts";
 
@@ -23,7 +22,7 @@ const SECTIONS: Json[] = [
     { type: "teams", url, title_template: "t" },
   ].map((trigger) => ({ listeners: [{ event: "e", triggers: [trigger] }] })),
   ...[
-    { kind: "redis", replicas: 1, host: "h", env_from: [], restart: "true" },
+    { kind: "redis", replicas: 1, host: "h", ports: [1, "2:3"], env_from: [], restart: "true" },
     {
       pods: [{ name: "p", host: "h", port: 1 }],
       probes: { startup: { tcp_socket: { port: 1 }, ...timing } },
@@ -35,7 +34,7 @@ const SECTIONS: Json[] = [
   { http: { listen: "127.0.0.1:1", max_body: "1MB", hooks: { h: { identifiers: { a: "header.a" } } } } },
   { http: { token: "t", hooks: { h: { verify: { scheme: "github", secret: "s" } } } } },
   { journal: { retention: "1d", max_size: 1, url: ["nats://127.0.0.1:1"] } },
-  { assets: { a: "a.json" } },
+  { assets: { a: "a.json", b: { text: "{}" } } },
 ] as Json[];
 
 // `String` and `Number` throw for a number that keeps its digits, and for a mapping with a key `toString`.
@@ -59,8 +58,7 @@ Deno.test("any kind of value at any key loads, or is a problem with a place", ()
   const env = () => undefined;
   const check = (written: Json) => {
     const config = load({ files: [space.write("c.yaml", JSON.stringify(written))], env });
-    review(config, env);
-    obstacles(config);
+    lint(config, env);
   };
   const crashes: string[] = [];
   for (const section of SECTIONS) {

@@ -1,0 +1,137 @@
+// What is amiss in a config that loads.
+import type { Env } from "../core/env.ts";
+import { BellhopError } from "../core/errors.ts";
+import { timeOf } from "../core/time.ts";
+import { envUses } from "../template/parse.ts";
+import type { TriggerSpec } from "../triggers/kind.ts";
+import type { Problem } from "./error.ts";
+import type { Config } from "./load.ts";
+import { forPod, type Probe } from "./probes.ts";
+import type { Pod, Service } from "./services.ts";
+
+/**
+ * - `error` fails `check`, and keeps `listen` from starting.
+ * - `check-error` fails `check`. A command that runs logs it and goes on.
+ * - `listen-error` keeps `listen` from starting. It is fine for `dispatch`, so `check` only warns.
+ * - `warning` is legal, and probably unintended.
+ */
+type Severity = "error" | "check-error" | "listen-error" | "warning";
+
+export interface Finding extends Problem {
+  readonly severity: Severity;
+}
+
+const finding = (severity: Severity, problem: Problem): Finding => ({ ...problem, severity });
+
+export function withSeverity(findings: readonly Finding[], ...severities: Severity[]): Finding[] {
+  return severities.flatMap((wanted) => findings.filter(({ severity }) => severity === wanted));
+}
+
+/** Why a trigger is bound to fail in this environment. */
+function faultsOf({ templates = [], rehearse }: TriggerSpec, env: Env): string[] {
+  try {
+    const required = templates.flatMap(envUses).filter(({ required }) => required);
+    const unset = new Set(required.map(({ name }) => name).filter((name) => env(name) === undefined));
+    if (unset.size > 0) return [...unset].map((name) => `reads env.${name}, which is not set`);
+    rehearse?.(env);
+    return [];
+  } catch (error) {
+    return [error instanceof BellhopError ? error.message : "reads a variable that is not UTF-8 text"];
+  }
+}
+
+function* lintHooks({ listeners, http, lostHooks }: Config): Generator<Finding> {
+  for (const hook of Object.keys(http?.hooks ?? {})) {
+    if (listeners.some(({ event }) => event === hook)) continue;
+    const message = "has no listener: its requests are stored and not acted on";
+    yield finding("warning", { path: `http.hooks.${hook}`, message });
+  }
+  for (const place of lostHooks) {
+    yield finding("warning", place.problem("is not served: a later file's http replaces this one"));
+  }
+}
+
+function* lintListeners({ listeners }: Config, env: Env): Generator<Finding> {
+  const names = new Set<string>();
+  for (const { place, triggers, name, named } of listeners) {
+    if (!place) continue;
+    if (triggers.length === 0) {
+      yield finding("warning", place.problem("has no triggers, so it consumes and does nothing"));
+    }
+    if (named && names.has(name)) {
+      yield finding("warning", place.at("name").problem("is also an earlier listener's name"));
+    }
+    names.add(name);
+    for (const [index, trigger] of triggers.entries()) {
+      for (const fault of faultsOf(trigger, env)) {
+        yield finding("check-error", place.at("triggers", index).problem(fault));
+      }
+    }
+  }
+}
+
+function* lintJournalListeners({ listeners, journal }: Config): Generator<Finding> {
+  const names = new Set<string>();
+  for (const { source, name, place, orderBy, concurrency, from } of listeners) {
+    if (source !== "journal" || !place) continue;
+    if (names.has(name)) {
+      const message = "must differ from an earlier listener's to listen on the journal";
+      yield finding("listen-error", place.at("name").problem(message));
+    }
+    names.add(name);
+    if (from && "date" in from && Number.isNaN(timeOf(from.date))) {
+      yield finding("error", place.at("from_date").problem("must be a time such as 2026-06-01T12:00:00Z"));
+    }
+    if (journal.url.length > 0 && orderBy && concurrency > 1) {
+      const message = "cannot hold across the workers of a NATS journal: use concurrency 1";
+      yield finding("error", place.at("order_by").problem(message));
+    }
+  }
+}
+
+/** A command is told its pod, and may go anywhere. */
+function probesOneAddress({ http_get, tcp_socket }: Probe, pods: readonly Pod[]): boolean {
+  const selector = http_get ?? tcp_socket;
+  if (!selector || pods.length < 2) return false;
+  const addressOf = (pod: Pod): string =>
+    forPod(http_get?.url ?? `${pod.host}:${pod.port ?? selector.port}${http_get?.path ?? ""}`, pod);
+  const first = addressOf(pods[0]);
+  return pods.every((pod) => addressOf(pod) === first);
+}
+
+function* serviceWarnings({ place, pods, probes, onProbe }: Service, hasHttp: boolean): Generator<Problem> {
+  if (!hasHttp && probes.some(({ heartbeat }) => heartbeat)) {
+    yield place.problem("has a heartbeat, and without the http key nothing can ping it");
+  }
+  const lacking = probes.length === 0 ? "probes" : pods.length === 0 ? "pods" : undefined;
+  if (lacking && !hasHttp && onProbe.failure.length + onProbe.recovery.length > 0) {
+    yield place.at("on_probe").problem(
+      `can never fire: the service has no ${lacking}, and without the http key nothing can report to it`,
+    );
+  }
+  if (probes.some((probe) => probesOneAddress(probe, pods))) {
+    yield place.problem(
+      `has ${pods.length} replicas that all probe one address: put {{ordinal}} in host, or give each of pods its own`,
+    );
+  }
+  for (const { name, http_get } of probes) {
+    if (!http_get || http_get.url) continue;
+    const here = place.at("probes", name, "http_get");
+    const isGiven = here.at("port").value ?? place.at("ports", 0).value ?? pods.every(({ port }) => port);
+    if (!isGiven) yield here.problem(`has no port, and the service has no ports: using ${http_get.port}`);
+  }
+}
+
+export function lintServices({ services, http, skipped }: Config): Finding[] {
+  return [...skipped, ...services.flatMap((service) => [...serviceWarnings(service, http !== undefined)])]
+    .map((problem) => finding("warning", problem));
+}
+
+export function lint(config: Config, env: Env): Finding[] {
+  return [
+    ...lintHooks(config),
+    ...lintServices(config),
+    ...lintListeners(config, env),
+    ...lintJournalListeners(config),
+  ];
+}
