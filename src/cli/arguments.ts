@@ -32,12 +32,22 @@ export class Arguments {
     const end = tokens.find(({ kind }) => kind === "option-terminator");
     this.trailing = end ? argv.slice(end.index + 1) : [];
 
-    if (positionals[0] === "help") this.#values.set("help", [positionals.shift()!]);
+    const helpAt = groupOf(positionals[0]).length > 0 ? 1 : 0;
+    if (positionals[helpAt] === "help") this.#values.set("help", positionals.splice(helpAt, 1));
     this.command = findCommand(positionals);
     this.topic = this.command?.name ?? positionals[0] ?? "";
     this.operands = positionals.slice(this.topic.split(" ").length);
     const known = { ...GLOBAL_OPTIONS, ...this.command?.options };
-    for (const token of tokens) if (token.kind === "option") this.#add(token, known);
+    // As in Aviso, a flag replaces one from before a word of the command, where an alias would put it.
+    const words = tokens.filter(({ kind }) => kind === "positional").slice(0, this.topic.split(" ").length);
+    const levels = new Map<string, number>();
+    for (const token of tokens) {
+      if (token.kind !== "option") continue;
+      const level = words.filter(({ index }) => index < token.index).length;
+      if (levels.get(token.name)! < level && !known[token.name].repeats) this.#values.delete(token.name);
+      levels.set(token.name, level);
+      this.#add(token, known);
+    }
     if (this.command && !this.has("help")) checkOperands(this.command, this.operands);
   }
 
@@ -54,7 +64,9 @@ export class Arguments {
     }
     if (choices && !choices.includes(value!)) throw wrong(`must be one of ${choices.join(", ")}`);
     if (this.has(name) && placeholder && !repeats) throw wrong("is given twice");
-    this.#values.set(name, [...this.all(name), value ?? ""]);
+    // parseArgs leaves the "=" of -c=FILE in the value.
+    const given = inlineValue && !rawName.startsWith("--") ? value?.replace(/^=/, "") : value;
+    this.#values.set(name, [...this.all(name), given ?? ""]);
   }
 
   #helpHint(): string {
@@ -74,11 +86,15 @@ export class Arguments {
   }
 }
 
+function groupOf(word: string | undefined): string[] {
+  return COMMANDS.map(({ name }) => name).filter((name) => name.startsWith(`${word} `));
+}
+
 /** Undefined where the words name no more than a group. */
 function findCommand([first, second]: string[]): Command | undefined {
   const command = COMMANDS.find(({ name }) => name === first || name === `${first} ${second}`);
   if (command || first === undefined) return command;
-  const group = COMMANDS.map(({ name }) => name).filter((name) => name.startsWith(`${first} `));
+  const group = groupOf(first);
   if (group.length > 0 && second === undefined) return undefined;
   const typed = group.length > 0 ? `${first} ${second}` : first;
   const names = group.length > 0 ? group : COMMANDS.map(({ name }) => name.split(" ")[0]);

@@ -1,5 +1,5 @@
 // Which listeners a command runs, and where they start.
-import { readListener } from "../config/listeners.ts";
+import { type Listener, readListener } from "../config/listeners.ts";
 import type { Config } from "../config/load.ts";
 import { UsageError } from "../core/errors.ts";
 import { formatPath } from "../core/fields.ts";
@@ -9,9 +9,14 @@ import type { Arguments } from "./arguments.ts";
 import { jsonArgument, parseIdentifierFlags } from "./notify_params.ts";
 import type { Session } from "./session.ts";
 
+/** Aviso also takes a time without leading zeros, such as `2026-6-1 6:00`. */
+function padTime(written: string): string {
+  return /^\d{4}-/.test(written) ? written.replace(/(?<=[-: T])\d(?!\d)/g, "0$&") : written;
+}
+
 export function positionFlag(args: Arguments, flag: "from" | "until"): Position | undefined {
   const written = args.get(flag);
-  const position = written === undefined ? undefined : parsePosition(written);
+  const position = written === undefined ? undefined : parsePosition(padTime(written));
   if (written !== undefined && !position) throw new UsageError(`--${flag} ${POSITION_RULE}`);
   return position;
 }
@@ -26,6 +31,13 @@ function inlineIdentifiers(args: Arguments): JsonObject | undefined {
   throw new UsageError("--identifiers must be a JSON object");
 }
 
+export function echoListener(config: Config, event: string, identifiers: JsonObject = {}): Listener {
+  const written = { name: "ad-hoc", event, identifiers, on_failure: "stop", triggers: [{ type: "echo" }] };
+  return readListener(written, config.listenerContext, (path, message) => {
+    throw new UsageError(`${formatPath(path)} ${message}`);
+  })!;
+}
+
 /** The config. With `--event`, its only work is one listener that echoes. */
 export function loadWithInline(session: Session, { outline = false } = {}): Config {
   const { args } = session;
@@ -38,10 +50,7 @@ export function loadWithInline(session: Session, { outline = false } = {}): Conf
     );
   }
   const config = session.loadOutline();
-  const written = { name: "ad-hoc", event, identifiers, on_failure: "stop", triggers: [{ type: "echo" }] };
-  const listener = readListener(written, config.listenerContext, (path, message) => {
-    throw new UsageError(`${formatPath(path)} ${message}`);
-  })!;
+  const listener = echoListener(config, event, identifiers);
   return { ...config, files: [], listFiles: [], listeners: [listener], services: [], http: undefined };
 }
 

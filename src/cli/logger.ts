@@ -8,6 +8,8 @@ import { writeLine } from "./stderr.ts";
 /** OpenTelemetry's numbers, which Aviso's log records carry. */
 const SEVERITY: Record<string, number> = { trace: 1, debug: 5, info: 9, warn: 13, error: 17, off: Infinity };
 const ANSI_COLOR: Record<Level, number> = { trace: 90, debug: 90, info: 32, warn: 33, error: 31 };
+/** Aviso's attributes that repeat what a line of text says already. */
+const JSON_ONLY = new Set(["listener_name", "kind", "error"]);
 
 interface LoggerOptions {
   readonly json: boolean;
@@ -47,7 +49,7 @@ export function createLog(options: LoggerOptions): Log {
       })));
     }
     const details = Object.entries(attributes).map(([key, value]) =>
-      value === undefined ? "" : ` ${key}=${value}`
+      value === undefined || JSON_ONLY.has(key) ? "" : ` ${key}=${value}`
     );
     const label = options.color ? `\x1b[${ANSI_COLOR[level]}m${severityText}\x1b[0m` : severityText;
     writeLine(`${time.slice(11, 23)} ${label} ${printable(message + details.join(""))}`);

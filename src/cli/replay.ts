@@ -13,7 +13,7 @@ import { AvisoSource } from "../sources/aviso/source.ts";
 import { DEFAULT_PATIENCE } from "../sources/aviso/subscription.ts";
 import type { Source } from "../sources/source.ts";
 import { avisoClient } from "./aviso_session.ts";
-import { loadWithInline, noListeners, positionFlag } from "./listener_choice.ts";
+import { echoListener, loadWithInline, noListeners, positionFlag } from "./listener_choice.ts";
 import { sayListenerFailed } from "./listener_failure.ts";
 import { parkingFor } from "./parking.ts";
 import type { Session } from "./session.ts";
@@ -41,7 +41,11 @@ export async function replay(session: Session): Promise<number> {
   if (!from) throw new UsageError("replay needs --from", "For everything that is kept, give --from 0.");
   if (until && endsBeforeStart(from, until)) throw new UsageError("--until lies before --from");
   const config = loadWithInline(session, { outline: true });
-  const listener = chooseListener(config, args.get("listener"));
+  const chosen = chooseListener(config, args.has("event") ? undefined : args.get("listener"));
+  // As in Aviso: with no cursor to move, a replay without triggers would do nothing at all.
+  const listener = chosen.triggers.length > 0
+    ? chosen
+    : { ...chosen, triggers: echoListener(config, chosen.event).triggers };
   session.warnAbout({ ...config, listeners: [listener], services: [], http: undefined });
   const runtime = session.runtime(config);
   const stop = session.stopOnSignal();

@@ -69,8 +69,13 @@ export function triggerName({ settings }: TriggerSpec, index: number): string {
   return settings.id ?? `${settings.type}[${index}]`;
 }
 
-function failureText({ settings: { id, type }, label = type }: TriggerSpec, failure: AttemptFailed): string {
-  return `trigger ${label}${id ? ` "${id}"` : ""} failed: ${failure.message}`;
+function kindOf({ label, settings }: TriggerSpec): string {
+  return label ?? settings.type;
+}
+
+function failureText(spec: TriggerSpec, failure: AttemptFailed): string {
+  const { id } = spec.settings;
+  return `trigger ${kindOf(spec)}${id ? ` "${id}"` : ""} failed: ${failure.message}`;
 }
 
 function policyOf(spec: TriggerSpec, { clock, log }: Runtime, names: Record<string, string>): RetryPolicy {
@@ -139,8 +144,18 @@ export class TriggerChain {
           error: new TriggerFailed(message, { index, sequence, attempts, status, hint, cause }),
         };
       }
-      const attributes = { listener: this.#listener, trigger: name, sequence: String(sequence), attempts };
-      log("warn", "client.trigger.failed", `optional ${message}`, attributes);
+      log("warn", "client.trigger.failed", `optional ${message}`, {
+        listener: this.#listener,
+        trigger: name,
+        sequence: String(sequence),
+        attempts,
+        // Aviso's names, which log queries match on.
+        listener_name: this.#listener,
+        event_type: notification.event_type,
+        kind: kindOf(spec),
+        retries: spec.settings.retries,
+        error: failure.message,
+      });
     }
     return DONE;
   }
