@@ -1,5 +1,5 @@
 import type { Row } from "../row.ts";
-import { aviso } from "./aviso.ts";
+import { aviso, realAviso } from "./aviso.ts";
 import { backlog } from "./backlog.ts";
 import { check } from "./check.ts";
 import { cluster } from "./cluster.ts";
@@ -20,7 +20,18 @@ import { stream } from "./stream.ts";
 
 /** Every row by its name on the command line, under the table that it fills. */
 export const GROUPS: Record<string, Record<string, Row>> = {
-  speed: { intake, aviso, dispatch, commands, check, probes, "many-probes": manyProbes, idle, cluster },
+  speed: {
+    intake,
+    aviso,
+    "real-aviso": realAviso,
+    dispatch,
+    commands,
+    check,
+    probes,
+    "many-probes": manyProbes,
+    idle,
+    cluster,
+  },
   growth: { notifications, stream, reply, payload, listeners, round, backlog, parked },
   limits: { "command-limits": commandLimits, "request-limits": requestLimits },
 };
