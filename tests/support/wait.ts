@@ -1,7 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 
 /** Only a failing test waits this long, so it can be generous to a loaded machine. */
-export const PATIENCE = 60_000;
+export const PATIENCE = Number(Deno.env.get("TEST_TIMEOUT_MS") ?? 60_000);
 
 /**
  * Polls until `condition` gives something truthy, and resolves with that.

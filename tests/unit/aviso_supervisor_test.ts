@@ -16,9 +16,11 @@ type Answer = [at: number, text: string][] | Response | Error;
 function supervise(answers: Answer[], { patience = 0, heartbeatInterval = 30_000, finite = false } = {}) {
   const clock = new FakeClock();
   const connectedAt: number[] = [];
+  const endpoints: string[] = [];
   const logs: string[] = [];
   const stop = new AbortController();
-  const http = new HttpSender([], (_url, _request, signal) => {
+  const http = new HttpSender([], (url, _request, signal) => {
+    endpoints.push(url.pathname.split("/").at(-1)!);
     connectedAt.push(clock.elapsed());
     const answer = answers.shift();
     if (!answer) stop.abort();
@@ -51,7 +53,7 @@ function supervise(answers: Answer[], { patience = 0, heartbeatInterval = 30_000
   const updates = subscription.read(stop.signal);
   /** Resolves with the time of each request, up to the first one that has no answer. */
   const run = async () => (await clock.run(Array.fromAsync(updates)), connectedAt);
-  return { clock, logs, updates, connectedAt, run };
+  return { clock, logs, updates, connectedAt, endpoints, run };
 }
 
 const gaps = (times: number[]) => times.slice(1).map((time, index) => time - times[index]);
@@ -105,6 +107,21 @@ Deno.test("the watchdog allows max(3h, h + 30 s) of silence after the last bytes
   for (const [heartbeatInterval, silence] of [[30_000, 90_000], [5000, 35_000]]) {
     const { run } = supervise([[[0, OPENING], [20_000, frames.heartbeat()]]], { heartbeatInterval });
     assert.deepEqual(await run(), [0, 20_000 + silence + 125]);
+  }
+});
+
+Deno.test("a replay outlasts a long silent scan", async () => {
+  const answer: Answer = [[0, OPENING], [500_000, frames.replayCompleted()]];
+  const { run, clock } = supervise([answer], { heartbeatInterval: 1000, finite: true, patience: 30_000 });
+  assert.deepEqual([await run(), clock.elapsed()], [[0], 500_000]);
+});
+
+Deno.test("a scan that is cut, or silent for 10 minutes, is done again on a watch", async () => {
+  for (const scan of [closedAt(60_000, "proxy"), [[0, OPENING]] as Answer]) {
+    const watch: Answer = [[0, OPENING], [80_000, frames.heartbeat()], [160_000, frames.replayCompleted()]];
+    const { run, endpoints } = supervise([scan, watch], { finite: true, patience: 30_000 });
+    await run();
+    assert.deepEqual(endpoints, ["replay", "watch"]);
   }
 });
 

@@ -20,6 +20,8 @@ const REMEMBERED = 4096;
 /** What one subscription has had: where to ask next, and what to make of a sequence that steps back. */
 export class History {
   anchor: Anchor | undefined;
+  /** The anchor from before a gap in which the counter may have restarted, until that has been ruled out. */
+  unchecked: Anchor | undefined;
   #highest: Sequence | undefined;
   /** The start while there is no sequence, and the place to go back to if there is no anchor. */
   #since: string | undefined;
@@ -35,6 +37,11 @@ export class History {
     this.#since = start && "date" in start ? start.date : undefined;
     this.#floor = this.#highest ?? -1;
     this.anchor = anchor;
+  }
+
+  /** The anchor to store, and to go back to after a restart. */
+  get trustedAnchor(): Anchor | undefined {
+    return this.unchecked ?? this.anchor;
   }
 
   /** Undefined for a live start. */
@@ -88,9 +95,9 @@ export class History {
 
   /** A history for the new counter, which starts where this one ended. */
   afterRestart(): History {
-    const date = this.anchor?.time ?? this.#since;
+    const date = this.trustedAnchor?.time ?? this.#since;
     const next = new History(date === undefined ? { sequence: 0 } : { date });
-    next.#hadBeforeRestart = this.anchor;
+    next.#hadBeforeRestart = this.trustedAnchor;
     return next;
   }
 }

@@ -1,32 +1,77 @@
-import type { JsonObject } from "../../core/json.ts";
+import { sleep } from "../../core/clock.ts";
+import { SECOND } from "../../core/duration.ts";
+import { backoff } from "../../dispatch/retry.ts";
 import type { AvisoClient } from "./client.ts";
-import { connect, OPENING_DEADLINE } from "./connection.ts";
+import { connect, type Filter, requestBody } from "./connection.ts";
 import { AvisoError } from "./error.ts";
-import type { History } from "./history.ts";
+import { type Anchor, type History, isLater } from "./history.ts";
 
-/** Asking by sequence cannot show that the counter restarted while we were away. Asking by time can. */
-export async function restartedUnseen(
-  client: AvisoClient,
-  { event, identifiers }: { event: string; identifiers: JsonObject },
-  history: History,
-  stop: AbortSignal,
-): Promise<boolean> {
-  const { anchor } = history;
-  if (!anchor) return false;
-  const body = { event_type: event, identifier: identifiers, from_date: anchor.time };
-  const replay = connect(client, { endpoint: "replay", body, openWithin: OPENING_DEADLINE }, stop);
-  try {
-    for await (const frames of replay) {
-      for (const frame of frames.filter(({ kind }) => kind !== "opened")) {
-        if (frame.kind !== "notification") return false;
-        const { notification: { sequence }, time } = frame;
-        if (history.provesRestart(sequence, time)) return true;
-        if (sequence > anchor.sequence) return false;
+const LONGEST_HOLD = 2 * SECOND;
+const FINITE_ATTEMPTS = 3;
+
+/**
+ * Looks for a counter that restarted while we were away. Asking by sequence cannot show that, and asking by time
+ * can. The server may scan for minutes before it answers, so this runs beside the deliveries.
+ */
+export class RestartCheck implements Disposable {
+  /** Never rejects. */
+  readonly ended: Promise<void>;
+  #restarted = new AbortController();
+  #over = new AbortController();
+
+  constructor(
+    private readonly client: AvisoClient,
+    private readonly filter: Filter & { readonly finite?: boolean },
+    private readonly history: History,
+  ) {
+    this.ended = this.#run().finally(() => this.#over.abort());
+  }
+
+  /** Aborts once a restart is proven. */
+  get restarted(): AbortSignal {
+    return this.#restarted.signal;
+  }
+
+  /** Waits briefly for the answer, which spares repeats if there was a restart. */
+  briefWait(): Promise<void> {
+    return sleep(this.client.clock, LONGEST_HOLD, this.#over.signal);
+  }
+
+  async #run(): Promise<void> {
+    const { history, client: { clock } } = this;
+    const { signal } = this.#over;
+    const anchor = history.unchecked ??= history.anchor;
+    const attempts = this.filter.finite ? FINITE_ATTEMPTS : Infinity;
+    for (let failures = 0; anchor && failures < attempts && !signal.aborted; failures++) {
+      try {
+        // A proxy may have cut a silent replay, and a watch has heartbeats.
+        if (await this.#provesRestart(anchor, failures === 0 ? "replay" : "watch")) this.#restarted.abort();
+        else history.unchecked = undefined;
+        return;
+      } catch (error) {
+        // A server that refuses replays can still be watched.
+        if (error instanceof AvisoError && !error.details.transient) return history.unchecked = undefined;
+        await sleep(clock, backoff(failures, clock), signal);
       }
     }
-  } catch (error) {
-    // A server that refuses replays can still be watched.
-    if (!(error instanceof AvisoError) || error.details.transient) throw error;
   }
-  return false;
+
+  async #provesRestart(anchor: Anchor, endpoint: "watch" | "replay"): Promise<boolean> {
+    const body = requestBody(this.filter, { date: anchor.time });
+    for await (const frames of connect(this.client, { endpoint, body }, this.#over.signal)) {
+      for (const frame of frames.filter(({ kind }) => kind !== "opened")) {
+        if (frame.kind === "closing") throw new AvisoError("the check was cut short", { transient: true });
+        if (frame.kind !== "notification") return false;
+        const { notification: { sequence }, time = anchor.time } = frame;
+        if (sequence <= anchor.sequence && isLater(time, anchor.time)) return true;
+        if (this.history.provesRestart(sequence, time)) return true;
+        if (sequence >= anchor.sequence) return false;
+      }
+    }
+    return false;
+  }
+
+  [Symbol.dispose](): void {
+    this.#over.abort();
+  }
 }

@@ -88,12 +88,14 @@ export class AvisoSource implements Source {
   async #save(): Promise<void> {
     const checkpoint = this.#progress.checkpoint();
     if (!checkpoint) return;
-    const mark = { epoch: this.#epoch, checkpoint, anchor: this.#subscription.history.anchor };
+    const mark = { epoch: this.#epoch, checkpoint, anchor: this.#subscription.history.trustedAnchor };
     await this.#flush();
     await this.seat.move(mark);
   }
 
   close(): Promise<void> {
+    // The check for a restart may have ended after the last delivery.
+    if (this.seat.mark.anchor !== this.#subscription.history.trustedAnchor) this.#writer.touch();
     return this.#writer.close();
   }
 }

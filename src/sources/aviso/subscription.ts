@@ -1,22 +1,22 @@
+import { unlessAborted } from "../../core/abort.ts";
 import { sleep } from "../../core/clock.ts";
 import { formatDuration, SECOND } from "../../core/duration.ts";
-import type { JsonObject } from "../../core/json.ts";
 import type { Log } from "../../core/log.ts";
 import type { Notification, Sequence } from "../../core/notification.ts";
 import type { Position } from "../../core/position.ts";
+import { plural } from "../../core/text.ts";
 import { isoTime } from "../../core/time.ts";
 import { backoff } from "../../dispatch/retry.ts";
+import { Backfill, BackfillFailed } from "./backfill.ts";
 import type { AvisoClient } from "./client.ts";
-import { connect, OPENING_DEADLINE, OpeningMissed } from "./connection.ts";
+import { connect, type Filter, OPENING_DEADLINE, OpeningMissed, requestBody } from "./connection.ts";
 import { AvisoError } from "./error.ts";
 import type { Frame } from "./frames.ts";
 import { type History, isLater } from "./history.ts";
-import { restartedUnseen } from "./restart_check.ts";
+import { RestartCheck } from "./restart_check.ts";
 
-export interface SubscriptionOptions {
+export interface SubscriptionOptions extends Filter {
   readonly name: string;
-  readonly event: string;
-  readonly identifiers: JsonObject;
   /** End with the history, and do not wait for more. */
   readonly finite?: boolean;
   readonly until?: Position;
@@ -39,13 +39,8 @@ type Ending = "finished" | "restarted" | "cut" | "rotated" | AvisoError;
 export const DEFAULT_PATIENCE = 30 * SECOND;
 
 const SHUTDOWN_PAUSE = 5 * SECOND;
+const LONG_SCAN = 10 * SECOND;
 const QUIET_BETWEEN_LOGS = 5 * SECOND;
-
-function bound(side: "from" | "to", position: Position | undefined): JsonObject {
-  if (!position) return {};
-  if ("date" in position) return { [`${side}_date`]: position.date };
-  return { [`${side}_id`]: String(BigInt(position.sequence) + (side === "from" ? 1n : 0n)) };
-}
 
 /** The time at which a stream's notifications begin. Undefined until these frames show it. */
 function beginning(frames: Frame[], openedAt: string): string | undefined {
@@ -62,10 +57,13 @@ function beginning(frames: Frame[], openedAt: string): string | undefined {
 export class Subscription {
   #until: Position | undefined;
   #serverTakesEnd = true;
+  /** History is read from a watch, whose heartbeats keep a proxy from cutting a long scan. */
+  #needsHeartbeats = false;
   #wasConfirmed = false;
   #hasBegun = false;
   #isOpen = false;
   #delivered = 0;
+  #recoveredAt = -Infinity;
 
   constructor(
     private readonly client: AvisoClient,
@@ -90,7 +88,12 @@ export class Subscription {
       if (ending === "finished" || stop.aborted) return;
       const now = clock.elapsed();
       const advanced = this.#delivered > deliveredBefore;
-      if (finite ? advanced : this.#wasConfirmed) deadline = finite ? now + (patience || Infinity) : Infinity;
+      const wasCutInScan = finite && this.#isOpen && !advanced && now - began >= LONG_SCAN &&
+        !this.#needsHeartbeats;
+      if (wasCutInScan) this.#needsHeartbeats = true;
+      if (finite && (advanced || wasCutInScan || ending === "restarted")) {
+        deadline = now + (patience || Infinity);
+      } else if (!finite && this.#wasConfirmed) deadline = Infinity;
       if (ending === "restarted") {
         const message = "the server's sequence has restarted; following it";
         this.log("warn", "client.sequence.restarted", message, { listener });
@@ -122,42 +125,59 @@ export class Subscription {
   }
 
   async *#readConnection(openWithin: number, stop: AbortSignal): AsyncGenerator<Update, Ending> {
-    const { event, identifiers, finite, patience } = this.options;
-    const start = this.history.position;
-    if (this.options.until && start && "sequence" in start && this.#isPastEnd(BigInt(start.sequence) + 1n)) {
+    const { client, options, history, options: { finite, patience } } = this;
+    const start = history.position;
+    if (options.until && start && "sequence" in start && this.#isPastEnd(BigInt(start.sequence) + 1n)) {
       return "finished";
     }
-    const end = this.#serverTakesEnd ? bound("to", this.#until) : {};
-    const body = { event_type: event, identifier: identifiers, ...bound("from", start), ...end };
-    const endpoint = finite && start ? "replay" : "watch";
+    const endpoint = finite && start && !this.#needsHeartbeats ? "replay" : "watch";
+    const end = endpoint === "replay" && this.#serverTakesEnd ? this.#until : undefined;
+    using backfill = new Backfill(client, options, start, (count) => this.#logRecovery(count));
+    using checks = new DisposableStack();
+    const request = {
+      endpoint,
+      body: requestBody(options, start, end),
+      openWithin,
+      lag: backfill.lag,
+    } as const;
+    const restarted = new AbortController();
+    let check: RestartCheck | undefined;
     let openedAt: string | undefined;
     this.#isOpen = false;
     try {
-      for await (const frames of connect(this.client, { endpoint, body, openWithin }, stop)) {
-        openedAt ??= this.#open(frames[0]);
-        const time = this.#hasBegun ? undefined : beginning(frames, openedAt);
+      for await (const received of connect(client, request, AbortSignal.any([stop, restarted.signal]))) {
+        openedAt ??= this.#open(received[0]);
+        const time = this.#hasBegun ? undefined : beginning(received, openedAt);
         if (time) {
           this.#hasBegun = true;
           yield { kind: "began", time };
         }
-        if (!this.#isOpen) {
+        if (!check) {
           // Only now, with a live start stored, may anybody be told that we are listening.
           this.#isOpen = this.#wasConfirmed = true;
-          this.options.onConnection?.(undefined);
+          options.onConnection?.(undefined);
           if (finite && !start) return "finished";
-          if (await restartedUnseen(this.client, this.options, this.history, stop)) return "restarted";
+          check = checks.use(new RestartCheck(client, options, history));
+          check.restarted.addEventListener("abort", () => restarted.abort());
+          await unlessAborted(check.briefWait(), stop);
         }
-        const notifications: Notification[] = [];
-        const ending = this.#sort(frames, notifications);
-        this.#delivered += notifications.length;
-        if (notifications.length > 0) yield { kind: "notifications", notifications };
-        if (ending) return ending;
+        for await (const frames of finite ? [received] : backfill.fill(received, stop)) {
+          if (restarted.signal.aborted) return "restarted";
+          const notifications: Notification[] = [];
+          const ending = this.#sort(frames, notifications);
+          this.#delivered += notifications.length;
+          if (notifications.length > 0) yield { kind: "notifications", notifications };
+          if (ending === "finished") await unlessAborted(check.ended, stop);
+          if (ending) return restarted.signal.aborted ? "restarted" : ending;
+        }
       }
       return "finished";
     } catch (error) {
       if (stop.aborted) return "finished";
+      if (restarted.signal.aborted) return "restarted";
+      if (error instanceof BackfillFailed) return "rotated";
       if (!(error instanceof AvisoError)) throw error;
-      if (error.details.code === "UNKNOWN_FIELD" && Object.keys(end).length > 0) {
+      if (error.details.code === "UNKNOWN_FIELD" && end) {
         // An older server knows no end point, so we find it ourselves.
         this.#serverTakesEnd = false;
         return "rotated";
@@ -167,6 +187,16 @@ export class Subscription {
       if (error.details.transient && !neverOpens) return error;
       throw error;
     }
+  }
+
+  #logRecovery(count: number): void {
+    const now = this.client.clock.elapsed();
+    if (now - this.#recoveredAt < QUIET_BETWEEN_LOGS) return;
+    this.#recoveredAt = now;
+    const message = `the server dropped live notifications while we lagged; fetched ${
+      plural(count, "notification")
+    } from its history`;
+    this.log("warn", "client.stream.backfilled", message, { listener: this.options.name });
   }
 
   /** Takes in the opening frame, and returns the server's time. */

@@ -66,6 +66,7 @@ export class Connection {
     this.send(reason ? this.frames.closing(reason) : "");
     this.isMuted = true;
     this.response.end();
+    this.wake();
   }
 
   /** Breaks the connection, after the frames so far and `lastBytes`. */

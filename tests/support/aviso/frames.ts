@@ -47,9 +47,9 @@ export class Frames {
     return frame(event, { ...data, timestamp: wholeSeconds(this.now()), topic: this.topic });
   }
 
-  established(): string {
+  established(seconds = 3600): string {
     return this.#stamped("live-notification", {
-      connection_will_close_in_seconds: 3600,
+      connection_will_close_in_seconds: seconds,
       request_id: this.requestId,
       type: "connection_established",
     });

@@ -1,7 +1,15 @@
+import { isClosedPolygon, overlaps, pointsOf } from "./spatial.ts";
 import type { Identifier } from "./store.ts";
 
+interface Field {
+  readonly type: string;
+  readonly required: boolean;
+  readonly values?: string[];
+  readonly range?: null;
+}
+
 export interface Schema {
-  readonly identifier: Record<string, { type: string; required: boolean; values?: string[] }>;
+  readonly identifier: Record<string, Field>;
   readonly payload: { required: boolean } | null;
 }
 
@@ -16,11 +24,26 @@ export const SCHEMAS: Record<string, Schema> = {
   mars: {
     identifier: {
       class: { type: "EnumHandler", required: false, values: ["od", "rd"] },
-      step: { type: "IntHandler", required: false },
+      step: { type: "IntHandler", required: false, range: null },
     },
     payload: { required: false },
   },
 };
+
+/** A value as the server stores it. Undefined if the field does not take it. */
+export function canonical({ type, values }: Field, value: unknown): unknown {
+  if (type === "PolygonHandler") return isClosedPolygon(pointsOf(value)) ? pointsOf(value) : undefined;
+  if (typeof value === "object") return undefined;
+  const text = String(value).toLowerCase();
+  if (values) return values.includes(text) ? text : undefined;
+  return /^-?\d+$/.test(text) ? String(Number(text)) : undefined;
+}
+
+export function isConstraint({ values }: Field, value: unknown): boolean {
+  const operators = value?.constructor === Object ? Object.keys(value) : [];
+  const known = values ? ["eq", "in"] : ["eq", "in", "gt", "gte", "lt", "lte", "between"];
+  return operators.length === 1 && known.includes(operators[0]);
+}
 
 function satisfies(value: unknown, wanted: unknown): boolean {
   if (typeof wanted !== "object") return String(value) === String(wanted);
@@ -38,14 +61,19 @@ function satisfies(value: unknown, wanted: unknown): boolean {
   return outcomes[operator]();
 }
 
-/** Keys that the schema lacks are ignored, as on the real server. Spatial filters match everything. */
+/** Server 0.7.1 ignores keys that the schema lacks. */
 export function filterFor(schema: Schema, wanted: Identifier): (identifier: Identifier) => boolean {
-  const keys = Object.keys(wanted).filter((key) => key in schema.identifier && key !== "polygon");
-  return (identifier) => keys.every((key) => satisfies(identifier[key], wanted[key]));
+  const conditions = Object.entries(schema.identifier)
+    .filter(([key]) => key in wanted && key !== "polygon")
+    .map(([key, field]) => [key, canonical(field, wanted[key]) ?? wanted[key]] as const);
+  const place = "polygon" in schema.identifier && (wanted.polygon ?? wanted.point);
+  return (identifier) =>
+    conditions.every(([key, value]) => satisfies(identifier[key], value)) &&
+    (!place || overlaps(pointsOf(identifier.polygon), pointsOf(place)));
 }
 
 export function topicOf(event: string, schema: Schema, wanted: Identifier): string {
-  const values = Object.keys(schema.identifier).map((key) => wanted[key]);
+  const values = Object.keys(schema.identifier).filter((key) => key !== "polygon").map((key) => wanted[key]);
   return [event, ...values.map((value) => value === undefined || typeof value === "object" ? "*" : value)]
     .join(".");
 }

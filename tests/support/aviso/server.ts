@@ -1,4 +1,4 @@
-// A stand-in for aviso-server, written from a description of its protocol. It binds loopback only.
+// A stand-in for aviso-server, held to the real one by conformance/. It binds loopback only.
 import * as http from "node:http";
 import * as https from "node:https";
 import type { AddressInfo } from "node:net";
@@ -6,18 +6,15 @@ import { text } from "node:stream/consumers";
 import { Connection } from "./connection.ts";
 import type { Fault } from "./faults.ts";
 import { Frames, sortedJson, wholeSeconds } from "./frames.ts";
-import { SCHEMAS, topicOf } from "./schema.ts";
+import { canonical, SCHEMAS, topicOf } from "./schema.ts";
+import type { ServerSettings } from "./settings.ts";
 import { type Content, Store } from "./store.ts";
 import { Stream } from "./stream.ts";
 import { type Body, type Endpoint, Refusal, validate } from "./validation.ts";
 
-export interface AvisoOptions {
+export interface AvisoOptions extends ServerSettings {
   /** 0.13 takes an end point, and does not complete a replay that it has cut. */
   version?: "0.7.1" | "0.13";
-  replayLimit?: number;
-  heartbeatMs?: number;
-  /** The one `Authorization` header that is let in. */
-  authorization?: string;
   /** A path before `/api`, such as `/aviso`. */
   readonly prefix?: string;
   readonly tls?: { cert: string; key: string };
@@ -98,6 +95,13 @@ export class AvisoServer implements AsyncDisposable {
     this.store.wipe();
   }
 
+  /** The same after SIGTERM, which streams are told of. */
+  restartEmpty(): Promise<void> {
+    for (const connection of this.#connections) connection.close("server_shutdown");
+    this.store.wipe();
+    return Promise.resolve();
+  }
+
   async #handle(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
     const request_id = crypto.randomUUID();
     const json = (status: number, body: object): void => {
@@ -130,8 +134,9 @@ export class AvisoServer implements AsyncDisposable {
       validate(recorded.body, endpoint, version === "0.13");
       if (endpoint !== "notification") return await this.#stream(recorded, response, request_id, fault);
       const { event_type, identifier, payload = null } = recorded.body;
-      const strings = Object.entries(identifier).map(([key, value]) => [key, String(value)]);
-      this.publish({ identifier: Object.fromEntries(strings), payload: sortedJson(payload) }, event_type);
+      const values = Object.entries(SCHEMAS[event_type].identifier)
+        .map(([key, field]) => [key, canonical(field, identifier[key])]);
+      this.publish({ identifier: Object.fromEntries(values), payload: sortedJson(payload) }, event_type);
       json(200, { status: "success", request_id, processed_at: wholeSeconds(this.store.now) });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -150,8 +155,7 @@ export class AvisoServer implements AsyncDisposable {
     this.#connections.add(connection);
     response.on("close", () => this.#connections.delete(connection));
     if (fault.stream) return fault.stream(connection);
-    const { version, replayLimit = Infinity, heartbeatMs = 30_000 } = this.options;
-    const settings = { isNewer: version === "0.13", replayLimit, heartbeatMs };
+    const settings = { ...this.options, isNewer: this.options.version === "0.13" };
     const stream = new Stream(connection, this.store, body, settings, fault);
     await (recorded.endpoint === "watch" ? stream.watch() : stream.replay());
   }

@@ -36,17 +36,27 @@ export class Store {
   /** The newest sequence. Raise it to leave a hole. */
   counter = 0;
   #runs: Run[] = [];
+  #newest = new Map<string, number>();
 
   /** Returns the last sequence. */
   append(event: string, count: number, make: Run["make"]): number {
     const storedAt = this.now * 1000 + 120_533;
     this.#runs.push({ event, first: this.counter + 1, count, storedAt, make });
     this.now = Math.ceil((storedAt + count * MICROSECONDS_APART) / 1e6) * 1000;
+    if (count === 1) {
+      this.#newest.set(JSON.stringify([event, make(this.counter + 1).identifier]), this.counter + 1);
+    }
     return this.counter += count;
+  }
+
+  /** Whether a later notification, stored on its own, has the same identifier. */
+  isReplaced({ event, identifier, sequence }: Stored): boolean {
+    return sequence < (this.#newest.get(JSON.stringify([event, identifier])) ?? 0);
   }
 
   wipe(): void {
     this.#runs = [];
+    this.#newest.clear();
     this.counter = 0;
   }
 

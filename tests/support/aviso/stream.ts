@@ -1,14 +1,14 @@
+import { setTimeout as pause } from "node:timers/promises";
 import type { Connection } from "./connection.ts";
 import type { Fault } from "./faults.ts";
 import { notificationFrame } from "./frames.ts";
 import { filterFor, SCHEMAS } from "./schema.ts";
-import type { Start, Store, Stored } from "./store.ts";
+import type { ServerSettings } from "./settings.ts";
+import type { Identifier, Start, Store, Stored } from "./store.ts";
 import { type Body, boundOf } from "./validation.ts";
 
-interface StreamSettings {
+interface StreamSettings extends ServerSettings {
   readonly isNewer: boolean;
-  readonly replayLimit: number;
-  readonly heartbeatMs: number;
 }
 
 /** Writes the frames of one watch or replay, in the real server's order. */
@@ -24,25 +24,32 @@ export class Stream {
   async replay(): Promise<void> {
     const end = this.#resolveEnd();
     this.#openHistory(end);
-    await this.#sendHistory(end);
+    await this.#sendHistory(end ?? (this.settings.isNewer ? this.store.counter : undefined));
     if (!this.connection.isMuted) this.connection.close("end_of_stream");
   }
 
   async watch(): Promise<void> {
     const { connection, store } = this;
-    // The server subscribes before it reads the history, so what is published meanwhile comes twice.
+    const { isNewer, heartbeatMs = 30_000, maxDurationMs = 3_600_000, liveBuffer = Infinity } = this.settings;
+    // The server subscribes before it reads the history. On 0.7.1, what is published meanwhile comes twice.
     let seen = store.counter;
     const hasHistory = boundOf(this.body, "from") !== undefined;
     if (hasHistory) this.#openHistory();
-    else connection.queue(connection.frames.established());
+    else connection.queue(connection.frames.established(maxDurationMs / 1000));
     connection.queue(connection.frames.heartbeat());
     const beat = (): unknown => connection.isMuted || connection.send(connection.frames.heartbeat());
-    const heartbeats = setInterval(beat, this.settings.heartbeatMs);
-    if (hasHistory) await this.#sendHistory();
+    const heartbeats = setInterval(beat, heartbeatMs);
+    const limit = setTimeout(
+      () => connection.isMuted || connection.close("max_duration_reached"),
+      maxDurationMs,
+    );
+    if (hasHistory) await this.#sendHistory(isNewer ? seen : undefined);
     seen -= this.fault.repeatedAtSeam ?? 0;
     connection.isLive = true;
+    const accepts = this.#filter();
     while (!connection.isMuted) {
-      for (const stored of this.#matching({ sequence: seen + 1 })) {
+      for (const stored of this.#stored({ sequence: seen + 1 })) {
+        if (stored.sequence <= store.counter - liveBuffer || !accepts(stored.identifier)) continue;
         if (this.#queue("live-notification", stored)) await connection.flush();
       }
       seen = store.counter;
@@ -50,14 +57,17 @@ export class Stream {
       if (seen === store.counter && !connection.isMuted) await connection.woken();
     }
     clearInterval(heartbeats);
+    clearTimeout(limit);
   }
 
-  *#matching(start: Start): Generator<Stored> {
-    const { event_type, identifier } = this.body;
-    const accepts = filterFor(SCHEMAS[event_type], identifier);
-    for (const stored of this.store.read(event_type, start)) {
+  #filter(): (identifier: Identifier) => boolean {
+    return filterFor(SCHEMAS[this.body.event_type], this.body.identifier);
+  }
+
+  *#stored(start: Start): Generator<Stored> {
+    for (const stored of this.store.read(this.body.event_type, start)) {
       if (this.connection.isMuted) return;
-      if (accepts(stored.identifier)) yield stored;
+      yield stored;
     }
   }
 
@@ -76,12 +86,18 @@ export class Stream {
   }
 
   async #sendHistory(end = Infinity): Promise<void> {
-    const { connection, settings: { replayLimit, isNewer } } = this;
-    let count = 0;
-    for (const stored of this.#matching(boundOf(this.body, "from")!)) {
+    const { connection, settings: { replayLimit, isNewer, keepsNewestOnly, batchSize, batchDelayMs } } = this;
+    const accepts = this.#filter();
+    let [scanned, count] = [0, 0];
+    for (const stored of this.#stored(boundOf(this.body, "from")!)) {
       if (stored.sequence > end) break;
+      if (keepsNewestOnly && this.store.isReplaced(stored)) continue;
+      if (batchDelayMs && scanned++ % batchSize! === 0) {
+        await connection.flush().then(() => pause(batchDelayMs));
+      }
+      if (!accepts(stored.identifier)) continue;
       if (count++ === replayLimit) {
-        connection.queue(connection.frames.limitReached(replayLimit));
+        connection.queue(connection.frames.limitReached(replayLimit!));
         if (isNewer) return connection.close("end_of_stream");
         break;
       }

@@ -1,4 +1,4 @@
-import { SCHEMAS } from "./schema.ts";
+import { canonical, isConstraint, SCHEMAS } from "./schema.ts";
 import type { Identifier, Start } from "./store.ts";
 
 export type Endpoint = "notification" | "watch" | "replay" | "schema";
@@ -41,7 +41,11 @@ export function boundOf(body: Body, side: "from" | "to"): Start | undefined {
   return date === undefined ? undefined : { storedAt: parseDate(date) };
 }
 
-function identifierProblem({ event_type, identifier }: Body, endpoint: Endpoint): string | undefined {
+function identifierProblem(
+  { event_type, identifier }: Body,
+  endpoint: Endpoint,
+  isNewer: boolean,
+): string | undefined {
   const fields = SCHEMAS[event_type].identifier;
   const isPublishing = endpoint === "notification";
   for (const [name, { required }] of Object.entries(fields)) {
@@ -50,10 +54,17 @@ function identifierProblem({ event_type, identifier }: Body, endpoint: Endpoint)
     }
   }
   for (const [name, value] of Object.entries(identifier)) {
-    if (isPublishing && !(name in fields)) return `Unknown field '${name}' in identifier`;
-    const isStructured = isPublishing ? typeof value === "object" : value === null || Array.isArray(value);
-    if (isStructured) return `Field '${name}' has an invalid value`;
+    const isKnown = name in fields || (name === "point" && "polygon" in fields && !isPublishing);
+    if (!isKnown && (isPublishing || isNewer)) {
+      return `Unknown field '${name}' provided for ${endpoint} operation`;
+    }
+    // Only 0.13 has been compared with the real one, so the older stand-in takes any plain value.
+    const field = isNewer || isPublishing || typeof value === "object" ? fields[name] : undefined;
+    if (field && canonical(field, value) === undefined && (isPublishing || !isConstraint(field, value))) {
+      return `Field '${name}' has an invalid value`;
+    }
   }
+  if ("polygon" in identifier && "point" in identifier) return "Cannot filter by both polygon and point";
 }
 
 function boundsProblem(body: Body, endpoint: Endpoint): string | undefined {
@@ -77,10 +88,10 @@ function boundsProblem(body: Body, endpoint: Endpoint): string | undefined {
 export function validate(
   body: Body | undefined,
   endpoint: Endpoint,
-  knowsEnd: boolean,
+  isNewer: boolean,
 ): asserts body is Body {
   if (!body) throw new Refusal(400, "INVALID_JSON", "The body is not JSON");
-  const bounds = ["from_id", "from_date", ...knowsEnd ? ["to_id", "to_date"] : []];
+  const bounds = ["from_id", "from_date", ...isNewer ? ["to_id", "to_date"] : []];
   const unknown = Object.keys(body).find((key) =>
     !["event_type", "identifier", "payload", ...bounds].includes(key)
   );
@@ -97,6 +108,9 @@ export function validate(
       configured_event_types,
     });
   }
-  const problem = identifierProblem(body, endpoint) ?? boundsProblem(body, endpoint);
+  const problem = identifierProblem(body, endpoint, isNewer) ?? boundsProblem(body, endpoint);
+  if (endpoint === "notification" && problem?.startsWith("Unknown field")) {
+    throw new Refusal(500, "NOTIFICATION_PROCESSING_FAILED", problem);
+  }
   if (problem) throw new Refusal(400, `INVALID_${endpoint.toUpperCase()}_REQUEST`, problem);
 }
