@@ -7,6 +7,7 @@ import { readCaBundles } from "../config/tls.ts";
 import { systemClock } from "../core/clock.ts";
 import { systemEnv } from "../core/env.ts";
 import { BellhopError } from "../core/errors.ts";
+import { Health } from "../core/health.ts";
 import type { Log } from "../core/log.ts";
 import { statIfExists } from "../io/files.ts";
 import { HttpSender } from "../io/http.ts";
@@ -23,6 +24,7 @@ import { say } from "./stderr.ts";
 export class Session {
   readonly clock = systemClock;
   readonly env = systemEnv;
+  readonly health = new Health(systemClock);
   readonly log: Log;
   readonly stdout: Output;
   /** Whoever read standard output has gone, which ends a run quietly. */
@@ -156,7 +158,7 @@ export class Session {
   }
 
   runtime(config: Config): Runtime {
-    const { clock, log, env, stdout } = this;
-    return { clock, log, env, stdout, http: this.sender(config) };
+    const { clock, log, health, env, stdout } = this;
+    return { clock, log, health, env, stdout, http: this.sender(config) };
   }
 }

@@ -41,6 +41,7 @@ export class Reporter {
         reload_error: this.reloadError,
       },
       files: plan.config.files.map((file) => resolve(file)),
+      problems: plan.runtime.health.problems,
       listeners: stations.map(listenerStatus),
       deliveries: this.stats.all().map(deliveryStatus),
     };

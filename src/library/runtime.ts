@@ -1,5 +1,6 @@
 import { systemClock } from "../core/clock.ts";
 import { systemEnv } from "../core/env.ts";
+import { Health } from "../core/health.ts";
 import { HttpSender } from "../io/http.ts";
 import { Output } from "../io/output.ts";
 import type { Runtime } from "../io/runtime.ts";
@@ -19,6 +20,7 @@ export function libraryRuntime({ caCerts, onWarning }: RunOptions): Runtime & Di
   return {
     clock: systemClock,
     env: systemEnv,
+    health: new Health(systemClock),
     log(level, _event, message) {
       if (level === "warn" || level === "error") onWarning?.(message);
     },

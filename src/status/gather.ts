@@ -110,6 +110,7 @@ function problemsIn({ listeners, probes, parked }: Stored, snapshots: readonly S
     reconnecting > 0 && `${plural(reconnecting, "listener is", "listeners are")} reconnecting`,
     parked.count > 0 && `${plural(parked.count, "delivery is", "deliveries are")} parked`,
     snapshots.some(({ daemon }) => daemon.running && daemon.reload_error) && "the last reload was refused",
+    ...snapshots.flatMap(({ daemon, problems = [] }) => daemon.running ? problems : []),
   ].filter((problem) => problem !== false);
 }
 

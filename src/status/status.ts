@@ -87,6 +87,8 @@ export interface Snapshot {
   readonly daemon: DaemonStatus;
   /** Its config files, as absolute paths. */
   readonly files: readonly string[];
+  /** Its own. Absent in the file of an older daemon. */
+  readonly problems?: readonly string[];
   readonly listeners: readonly ListenerStatus[];
   readonly deliveries: readonly DeliveryStatus[];
 }

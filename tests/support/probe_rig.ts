@@ -1,4 +1,5 @@
 import { load } from "../../src/config/load.ts";
+import { Health } from "../../src/core/health.ts";
 import { HttpSender } from "../../src/io/http.ts";
 import type { Runtime } from "../../src/io/runtime.ts";
 import { type Entry, type Journal, JournalUnavailable } from "../../src/journal/journal.ts";
@@ -63,6 +64,7 @@ export class Rig implements AsyncDisposable {
   #runtime = {
     clock: this.clock,
     log() {},
+    health: new Health(this.clock),
     http: new HttpSender([], ({ pathname: path }, { body }, signal) => {
       this.requests.push({ at: this.clock.elapsed(), path, body });
       const answer = this.answers[path] ?? 200;
