@@ -5,10 +5,13 @@ import { formatDuration } from "../core/duration.ts";
 import { shorten } from "../core/text.ts";
 import { USER_AGENT } from "../core/version.ts";
 import { type Header, headerValue, transportError } from "../io/http.ts";
+import { LocalFailure, shortageOf } from "../io/local_failure.ts";
 import { runProgram } from "../io/process.ts";
 import type { Reply } from "../io/reply.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { inheritedEnv } from "../triggers/command_env.ts";
+
+export { LocalFailure };
 
 /** Why a sample failed, or undefined if it passed. */
 type Verdict = string | undefined;
@@ -86,7 +89,10 @@ function afterTimeout(clock: Clock, timeout: number, giveUp: () => void): () => 
   return () => cancel();
 }
 
-/** Takes one sample. Never rejects. Aborting `sampling` cuts it short, as its timeout does. */
+/**
+ * Takes one sample. Aborting `sampling` cuts it short, as its timeout does.
+ * Rejects only with a LocalFailure, when bellhop lacked the means to take it.
+ */
 export async function takeSample(
   probe: Probe,
   pod: Pod,
@@ -100,6 +106,8 @@ export async function takeSample(
     if (probe.exec) return await exec(probe.exec.command, pod, runtime, signal);
     return await tcpSocket(pod, pod.port ?? probe.tcp_socket!.port!, signal);
   } catch (error) {
+    const shortage = shortageOf(error);
+    if (shortage) throw new LocalFailure(shortage);
     return signal.aborted ? `timeout after ${formatDuration(probe.timeout)}` : shortReason(error);
   } finally {
     cancel();
