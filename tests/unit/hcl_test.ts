@@ -37,6 +37,17 @@ Deno.test("HCL values read as their JSON, and numbers keep their digits", () => 
   ) assert.equal(valueOf(written), json);
 });
 
+Deno.test("$${ is a literal ${ in a listener and an asset, and is kept for the variables of a service", () => {
+  const { data } = parseManifest(`
+    listeners { triggers { command = "echo $\${HOME} \${USER} $$" } }
+    asset "a" { b = "$\${X}" }
+    redis "a" { restart = "echo $\${HOME}" }
+  `);
+  assert.equal(data.listeners[0].triggers[0].command, "echo ${HOME} ${USER} $$");
+  assert.equal(data.assets["a.b"].text, "${X}");
+  assert.equal(data.services[0].restart, "echo $${HOME}");
+});
+
 Deno.test("a fault in HCL has its line and cause, and quotes no value", () => {
   const inService = (text: string) => `deployment "a" { ${text} }`;
   const expressions = [
@@ -83,6 +94,9 @@ Deno.test("a fault in HCL has its line and cause, and quotes no value", () => {
     ['deployment "a" "b" "secret" {}', "needs a scope and a name"],
     [inService('on_probe { failure "secret" {} }'), "takes none"],
     ["on_probe {}", "outside a service"],
+    [inService("probes { liveness {} } readiness {}"), "readiness outside probes"],
+    [inService('failure { url = "secret" }'), "failure outside on_probe"],
+    ['recovery { url = "secret" }', "recovery outside on_probe"],
   ];
   for (const [text, cause] of faults) {
     const fault = faultOf(`# one\r\n/* two */\n${text}`);

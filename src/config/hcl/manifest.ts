@@ -14,6 +14,15 @@ const EXPANDED_KINDS = new Map([
   ["kafka", "statefulset"],
 ]);
 
+/** The block that each belongs in. Skipping one that a misplaced brace let out would lose its alerts. */
+const PARENTS = new Map([
+  ["liveness", "probes"],
+  ["readiness", "probes"],
+  ["startup", "probes"],
+  ["failure", "on_probe"],
+  ["recovery", "on_probe"],
+]);
+
 const RESTART_POLICY = /^(no|always|unless-stopped|on-failure(:\d+)?)$/;
 const MOST_NAMED = 20;
 
@@ -26,6 +35,13 @@ function textIn(value: Value | undefined): string | undefined {
 
 function attribute(key: string, value: string, line: number): Entry {
   return { key, line, value: { type: "scalar", line, value } };
+}
+
+function refuseStray({ key, line, value }: Entry): void {
+  const parent = value.type === "object" && PARENTS.get(key);
+  if (parent) {
+    throw new ParseError(`has ${key} outside ${parent}: put it in a service's ${parent} block`, line);
+  }
 }
 
 function labelsOf({ labels = [], line }: Entry): readonly string[] {
@@ -48,6 +64,7 @@ class Manifest {
     if (isProbing(entry)) {
       throw new ParseError(`has ${key} outside a service: put it in a block such as deployment`, line);
     }
+    refuseStray(entry);
     if (key === "assets" && value.type === "object" && !labels?.length) {
       for (const asset of value.entries) this.assets.push(asset);
     } else if (!labels || TOP_LEVEL_KEYS.includes(key)) this.others.push(entry);
@@ -72,6 +89,7 @@ class Manifest {
     ];
     for (const entry of entriesOf(block.value)) {
       const { key, value, line } = entry;
+      refuseStray(entry);
       // A container's restart policy must not be run as a command.
       if (key === "restart" && RESTART_POLICY.test(textIn(value) ?? "")) this.#skip("a restart policy", line);
       // It is the public name of the ingress, where the pods' ports are not open.

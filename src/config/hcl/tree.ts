@@ -22,10 +22,13 @@ const INTERPOLATION = /(?<!\$)\$\{(?![A-Za-z_]\w*(?:\}|:-)|asset\.)/;
 const DIRECTIVE = /(?<!%)%\{~?\s*(?:if|for)\b/;
 
 function textOf(written: string, path: Path, line: number): string {
-  if (DIRECTIVE.test(written) || (SECTIONS_WITH_VARIABLES.includes(path[0]) && INTERPOLATION.test(written))) {
+  const hasVariables = SECTIONS_WITH_VARIABLES.includes(path[0]);
+  if (DIRECTIVE.test(written) || (hasVariables && INTERPOLATION.test(written))) {
     throw new ParseError(`${EXPRESSION}. A literal \${ is written $\${, and %{ is %%{`, line);
   }
-  return written.replaceAll("%%{", "%{");
+  const text = written.replaceAll("%%{", "%{");
+  // Where variables expand, the escape has to last until then.
+  return hasVariables ? text : text.replaceAll("$${", "${");
 }
 
 function withBlocksJoined(entries: readonly Entry[]): Entry[] {
