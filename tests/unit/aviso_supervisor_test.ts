@@ -116,8 +116,8 @@ Deno.test("a replay outlasts a long silent scan", async () => {
   assert.deepEqual([await run(), clock.elapsed()], [[0], 500_000]);
 });
 
-Deno.test("a scan that is cut, or silent for 10 minutes, is done again on a watch", async () => {
-  for (const scan of [closedAt(60_000, "proxy"), [[0, OPENING]] as Answer]) {
+Deno.test("a scan that is cut, never opens, or is silent for 10 minutes, is done again on a watch", async () => {
+  for (const scan of [closedAt(60_000, "proxy"), [], [[0, OPENING]] as Answer]) {
     const watch: Answer = [[0, OPENING], [80_000, frames.heartbeat()], [160_000, frames.replayCompleted()]];
     const { run, endpoints } = supervise([scan, watch], { finite: true, patience: 30_000 });
     await run();

@@ -182,6 +182,11 @@ export class Subscription {
         this.#serverTakesEnd = false;
         return "rotated";
       }
+      if (error instanceof OpeningMissed && endpoint === "replay") {
+        // A proxy may hold a silent scan's first bytes back.
+        this.#needsHeartbeats = true;
+        return error;
+      }
       const neverOpens = error instanceof OpeningMissed && !this.#wasConfirmed && patience > 0 &&
         openWithin === OPENING_DEADLINE;
       if (error.details.transient && !neverOpens) return error;

@@ -1,7 +1,7 @@
 // What bellhop makes of a server.
 import assert from "node:assert/strict";
 import { lines, type Running, Workspace } from "../../bellhop.ts";
-import { held, Receiver } from "../../receiver.ts";
+import { hang, held, Receiver } from "../../receiver.ts";
 import { assertFails, CONFIG_FILE, LISTENER, logged, range, sequences, stopAfter } from "../scene.ts";
 import { type Cases, mars, overrun, publishSteps, replay, type Server, type Subject } from "./wire.ts";
 
@@ -28,16 +28,17 @@ class Home extends Workspace {
   }
 }
 
+function sendSequence({ url }: Receiver): object {
+  return { type: "webhook", url, body_template: "{{ notification.sequence }}", timeout: "10m" };
+}
+
 /** A trigger hangs while the live buffer overruns, and `later` are published after that. */
 async function lag({ start, isInMemory }: Subject, later: number[]): Promise<void> {
   const heartbeatMs = later.length > 0 ? 600_000 : 1000;
   await using server = await start({ keepsNewestOnly: true, liveBuffer: 1024, heartbeatMs });
   const first = held();
   await using receiver = new Receiver([first.reply]);
-  const body_template = "{{ notification.sequence }}";
-  using home = new Home(server, {
-    triggers: [{ type: "webhook", url: receiver.url, body_template, timeout: "10m" }],
-  });
+  using home = new Home(server, { triggers: [sendSequence(receiver)] });
   await using running = await home.listen();
   await overrun(server);
   for (const step of later) await publishSteps(server, step, step);
@@ -105,4 +106,19 @@ export const BELLHOP_CASES: Cases = {
     lag(subject, [1401]),
 
   "the last ones that were dropped are fetched at a heartbeat": (subject) => lag(subject, []),
+
+  async "kill -9 while dropped notifications are being fetched loses none"({ start }) {
+    await using server = await start({ keepsNewestOnly: true, liveBuffer: 1024, heartbeatMs: 1000 });
+    const first = held();
+    await using receiver = new Receiver([first.reply, ...Array(278).fill(200), hang]);
+    using home = new Home(server, { triggers: [sendSequence(receiver)] });
+    await using running = await home.listen();
+    await overrun(server);
+    await publishSteps(server, 1401, 1401);
+    first.release();
+    await receiver.waitFor(280);
+    await running.stop("SIGKILL");
+    await home.output("listen", "--once");
+    assert.deepEqual([...new Set(receiver.bodies.map(Number))], [...range(1, 300), 1401]);
+  },
 };
