@@ -32,7 +32,7 @@ export class Daemon {
   #turns = new Turns();
 
   constructor(private plan: Plan, private readonly options: DaemonOptions) {
-    this.#port = new Port(plan.runtime.clock, options.onServing);
+    this.#port = new Port(plan.runtime, options.onServing);
     this.#chores = new Chores(plan.runtime);
     this.#reporter = new Reporter(
       plan.runtime.clock.now(),

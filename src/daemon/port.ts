@@ -1,15 +1,14 @@
 import type { Address, HttpSettings } from "../config/http.ts";
-import type { Clock } from "../core/clock.ts";
 import { BellhopError, reasonOf } from "../core/errors.ts";
 import type { Backend } from "../server/backend.ts";
-import type { Endpoint } from "../server/endpoint.ts";
+import type { Endpoint, EndpointRuntime } from "../server/endpoint.ts";
 
 /** The daemon's HTTP port, over all its reloads. The server's code is loaded only if there is one. */
 export class Port {
   #endpoint: Endpoint | undefined;
   #closed: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly clock: Clock, private readonly onServing: (url: string) => void) {}
+  constructor(private readonly runtime: EndpointRuntime, private readonly onServing: (url: string) => void) {}
 
   get isOpen(): boolean {
     return this.#endpoint !== undefined;
@@ -41,7 +40,7 @@ export class Port {
     if (host === address.host && port === address.port) return this.#endpoint!;
     const { Endpoint } = await import("../server/endpoint.ts");
     try {
-      return new Endpoint(address, this.clock);
+      return await Endpoint.open(address, this.runtime);
     } catch (error) {
       if (port !== address.port) throw error;
       throw new BellhopError(`${reasonOf(error)}; another host with the same port takes a restart`);

@@ -13,3 +13,8 @@ export function descriptorLimit(): number {
 export function descriptorBudget(work: keyof typeof SHARES): number {
   return Math.floor(descriptorLimit() * SHARES[work]);
 }
+
+/** Throws if no descriptor is free just now. */
+export function checkSpareDescriptor(): void {
+  Deno.openSync("/dev/null").close();
+}

@@ -1,5 +1,5 @@
 /** In lower case, without parameters. */
-export function mediaType(headers: Headers): string {
+export function mediaType(headers: Pick<Headers, "get">): string {
   return (headers.get("content-type") ?? "").split(";")[0].trim().toLowerCase();
 }
 

@@ -1,40 +1,29 @@
 import { Hono } from "hono";
-import { SECOND } from "../core/duration.ts";
-import type { Log } from "../core/log.ts";
 import type { Backend } from "./backend.ts";
+import { type Handler, handlerOf, type Routing } from "./exchange.ts";
 import { checkLoopbackHost, checkNotForeign, checkToken } from "./guards.ts";
 import { addIntakeRoutes } from "./intake_routes.ts";
-import { errorReply, Refusal } from "./refusal.ts";
+import { errorReply, Refusal, withoutRepeats } from "./refusal.ts";
 import { addStatusRoutes } from "./status_routes.ts";
 
-/** An outage fails every request the same way, and that is worth one line now and then. */
-function withoutRepeats({ log, clock }: Backend): Log {
-  let last = { message: "", at: -Infinity };
-  return (level, event, message) => {
-    if (message === last.message && clock.elapsed() - last.at < 10 * SECOND) return;
-    last = { message, at: clock.elapsed() };
-    log(level, event, message);
-  };
-}
-
-function takes(app: Hono, method: string, path: string): boolean {
+function takes(app: Hono<Routing>, method: string, path: string): boolean {
   const [matches] = app.router.match(method, path);
   return matches.some(([[, route]]) => route.method === method);
 }
 
-export function createApp(backend: Backend): (request: Request) => Response | Promise<Response> {
+export function createApp(backend: Backend): Handler {
   const { token, hooks } = backend.settings;
   const signed = new Set(
     Object.keys(hooks).filter((name) => hooks[name].verify).map((name) => `/hooks/${name}`),
   );
   const log = withoutRepeats(backend);
-  const app = new Hono({ strict: false });
+  const app = new Hono<Routing>({ strict: false });
 
-  app.use(({ req: { raw, path } }, next) => {
+  app.use(({ env: request, req: { path } }, next) => {
     if (path === "/healthz") return next();
-    checkNotForeign(raw, path === "/");
-    if (token === undefined) checkLoopbackHost(raw);
-    else if (!signed.has(path)) checkToken(raw, token);
+    checkNotForeign(request, path === "/");
+    if (token === undefined) checkLoopbackHost(request);
+    else if (!signed.has(path)) checkToken(request, token);
     return next();
   });
   addIntakeRoutes(app, backend);
@@ -47,5 +36,5 @@ export function createApp(backend: Backend): (request: Request) => Response | Pr
     return reply;
   });
   app.onError((error) => errorReply(error, log));
-  return (request) => app.fetch(request);
+  return handlerOf(app);
 }

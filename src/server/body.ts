@@ -1,6 +1,7 @@
 import type { Clock } from "../core/clock.ts";
 import { SECOND } from "../core/duration.ts";
 import { InputError } from "../core/errors.ts";
+import type { Incoming } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 
 const SHORT_BODY = 64 * 1024;
@@ -16,17 +17,16 @@ export class BodyReader {
   constructor(private readonly maxBody: number, private readonly clock: Clock) {}
 
   /** The body counts against the budget until `use` has ended. */
-  async with<Result>(request: Request, use: (body: Uint8Array) => Promise<Result>): Promise<Result> {
+  async with<Result>(request: Incoming, use: (body: Uint8Array) => Promise<Result>): Promise<Result> {
     const encoding = request.headers.get("content-encoding");
     if (encoding !== null && encoding !== "identity") {
       throw new Refusal(415, "UNSUPPORTED_MEDIA_TYPE", "send the body without a Content-Encoding");
     }
-    const reading = { size: 0, isOver: false };
+    const reading = { held: 0 };
     try {
-      return await use(await this.#inTime(this.#read(request, reading), reading));
+      return await use(await this.#read(request, reading));
     } finally {
-      reading.isOver = true;
-      this.#held -= reading.size;
+      this.#held -= reading.held;
     }
   }
 
@@ -34,39 +34,44 @@ export class BodyReader {
     return new Refusal(413, "PAYLOAD_TOO_LARGE", `the body is larger than ${this.maxBody} bytes`);
   }
 
-  async #read(request: Request, reading: { size: number; isOver: boolean }): Promise<Uint8Array> {
-    const declared = Number(request.headers.get("content-length") ?? NaN);
+  #read({ headers, body, askForBody }: Incoming, reading: { held: number }): Promise<Uint8Array> {
+    const declared = Number(headers.get("content-length") ?? NaN);
     if (declared > this.maxBody) throw this.#tooLarge();
-    if (declared <= SHORT_BODY && !request.headers.has("transfer-encoding")) return request.bytes();
-    const chunks: Uint8Array[] = [];
-    for await (const chunk of request.body ?? []) {
-      if (reading.isOver) break;
-      reading.size += chunk.length;
-      this.#held += chunk.length;
-      if (reading.size > this.maxBody) throw this.#tooLarge();
-      if (this.#held > Math.max(LEAST_BUDGET, 4 * this.maxBody)) {
-        throw new Refusal(503, "SERVICE_UNAVAILABLE", "too many large requests at once; send it again later");
-      }
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
-  }
-
-  #inTime(body: Promise<Uint8Array>, reading: { size: number }): Promise<Uint8Array> {
+    askForBody?.();
     return new Promise((resolve, reject) => {
-      let earned = 0;
+      const chunks: Uint8Array[] = [];
+      let [size, earned] = [0, 0];
+      const fail = (error: Error): void => {
+        cancel();
+        chunks.length = 0;
+        body.off("data", take);
+        reject(error);
+      };
       const expire = (): void => {
-        const more = Math.floor(SECOND * reading.size / SLOWEST_RATE) - earned;
+        const more = Math.floor(SECOND * size / SLOWEST_RATE) - earned;
         earned += more;
         if (more > 0) cancel = this.clock.after(more, expire);
-        else reject(new Refusal(408, "REQUEST_TIMEOUT", "the body came too slowly"));
+        else fail(new Refusal(408, "REQUEST_TIMEOUT", "the body came too slowly"));
+      };
+      const take = (chunk: Uint8Array): void => {
+        chunks.push(chunk);
+        size += chunk.length;
+        if (declared <= SHORT_BODY) return;
+        reading.held += chunk.length;
+        this.#held += chunk.length;
+        if (size > this.maxBody) fail(this.#tooLarge());
+        else if (this.#held > Math.max(LEAST_BUDGET, 4 * this.maxBody)) {
+          fail(
+            new Refusal(503, "SERVICE_UNAVAILABLE", "too many large requests at once; send it again later"),
+          );
+        }
       };
       let cancel = this.clock.after(BODY_DEADLINE, expire);
-      body.then(
-        resolve,
-        (error) => reject(error instanceof Refusal ? error : new InputError("the body broke off")),
-      )
-        .then(() => cancel());
+      body.on("data", take).on("error", () => fail(new InputError("the body broke off"))).on("end", () => {
+        cancel();
+        resolve(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
+        chunks.length = 0;
+      });
     });
   }
 }

@@ -6,11 +6,12 @@ import { isJsonType, mediaType } from "../io/media_type.ts";
 import type { Entry } from "../journal/journal.ts";
 import { checkEventType, repeatKey } from "../journal/publishing.ts";
 import { bodyText, headerText, jsonBody, opensAsJson } from "./content.ts";
+import type { RequestHeaders } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 
 const MAX_BATCH = 10_000;
 
-function attributeFrom(headers: Headers, name: string): string {
+function attributeFrom(headers: RequestHeaders, name: string): string {
   const value = headerText(headers, name)!;
   const unquoted = /^".*"$/.test(value) ? value.slice(1, -1).replace(/\\(.)/g, "$1") : value;
   try {
@@ -21,13 +22,13 @@ function attributeFrom(headers: Headers, name: string): string {
   }
 }
 
-function binaryEvent(headers: Headers, body: Uint8Array): JsonObject {
+function binaryEvent(headers: RequestHeaders, body: Uint8Array): JsonObject {
   if (!headers.has("ce-specversion")) {
     throw new InputError(
       "not a CloudEvent: send ce- headers, or the Content-Type application/cloudevents+json",
     );
   }
-  const names = [...headers.keys()].filter((name) => name.startsWith("ce-"));
+  const names = headers.keys().filter((name) => name.startsWith("ce-"));
   const event: JsonObject = Object.fromEntries(
     names.map((name) => [name.slice(3), attributeFrom(headers, name)]),
   );
@@ -44,7 +45,11 @@ function binaryEvent(headers: Headers, body: Uint8Array): JsonObject {
     : { ...event, data_base64: Buffer.from(body).toString("base64") };
 }
 
-export function cloudEventEntries(headers: Headers, body: Uint8Array, reserved: readonly string[]): Entry[] {
+export function cloudEventEntries(
+  headers: RequestHeaders,
+  body: Uint8Array,
+  reserved: readonly string[],
+): Entry[] {
   const entryOf = (event: Json, text = JSON.stringify(event)): Entry => {
     const entry = notificationFromCloudEvent(event, text, 0);
     checkEventType(entry.event_type, reserved);

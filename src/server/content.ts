@@ -3,10 +3,11 @@ import { isUtf8 } from "node:buffer";
 import { InputError } from "../core/errors.ts";
 import { type Json, parseJson } from "../core/json.ts";
 import { decodeUtf8 } from "../core/text.ts";
+import type { RequestHeaders } from "./exchange.ts";
 import { refusedAs } from "./refusal.ts";
 
 /** Decodes by the declared charset, which is UTF-8 by default. */
-export function bodyText(headers: Headers, body: Uint8Array): string {
+export function bodyText(headers: RequestHeaders, body: Uint8Array): string {
   const [, charset = "utf-8"] = /;\s*charset="?([\w-]+)/i.exec(headers.get("content-type") ?? "") ?? [];
   try {
     return charset === "utf-8" ? decodeUtf8(body) : new TextDecoder(charset, { fatal: true }).decode(body);
@@ -15,7 +16,7 @@ export function bodyText(headers: Headers, body: Uint8Array): string {
   }
 }
 
-export function jsonBody(headers: Headers, body: Uint8Array): Json {
+export function jsonBody(headers: RequestHeaders, body: Uint8Array): Json {
   return refusedAs("INVALID_JSON", () => parseJson(bodyText(headers, body)));
 }
 
@@ -24,7 +25,7 @@ export function opensAsJson(text: string): boolean {
 }
 
 /** Header values arrive as bytes, one for each character. Senders write UTF-8 or else Latin-1. */
-export function headerText(headers: Headers, name: string): string | undefined {
+export function headerText(headers: RequestHeaders, name: string): string | undefined {
   const value = headers.get(name);
   if (value === null) return undefined;
   const bytes = Buffer.from(value, "latin1");

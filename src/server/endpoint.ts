@@ -1,66 +1,140 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
 import type { Address } from "../config/http.ts";
-import { type Clock, sleep } from "../core/clock.ts";
-import { SECOND } from "../core/duration.ts";
+import { sleep } from "../core/clock.ts";
+import { MINUTE, SECOND } from "../core/duration.ts";
 import { BellhopError, reasonOf } from "../core/errors.ts";
 import { withoutBrackets } from "../core/host.ts";
-import { Connection, type Handler } from "./connection.ts";
+import type { Log } from "../core/log.ts";
+import { checkSpareDescriptor, descriptorBudget } from "../io/descriptors.ts";
+import { shortageOf } from "../io/local_failure.ts";
+import type { Runtime } from "../io/runtime.ts";
+import { Connections } from "./connections.ts";
+import { type Handler, Incoming, send } from "./exchange.ts";
+import { withoutRepeats } from "./refusal.ts";
 
 const DRAIN_TIME = 2 * SECOND;
 const SWEEP_INTERVAL = SECOND;
-const ACCEPT_PAUSE = 50;
+const PROBLEM_TIME = MINUTE;
+const LARGEST_HEADERS = 64 * 1024;
+const BACKLOG = 4096;
+
+const LISTEN_FAILURES: Record<string, string> = {
+  EADDRINUSE: "Address already in use",
+  EADDRNOTAVAIL: "Cannot assign requested address",
+  EACCES: "Permission denied",
+  ENOTFOUND: "no such host",
+};
+
+export type EndpointRuntime = Pick<Runtime, "clock" | "log" | "health">;
 
 /** An open port. A reload replaces `handle`, so no connection is ever refused. */
 export class Endpoint {
   handle: Handler = () => new Response(null, { status: 503 });
-  readonly url: string;
-  #listener: Deno.TcpListener;
-  #connections = new Set<Connection>();
+  #server: Server;
+  #connections: Connections;
+  #log: Log;
   #closed = new AbortController();
 
-  constructor(readonly address: Address, private readonly clock: Clock) {
+  private constructor(readonly address: Address, private readonly runtime: EndpointRuntime) {
+    this.#log = withoutRepeats(runtime);
+    const limit = descriptorBudget("connections");
+    this.#connections = new Connections(limit, runtime.clock, (mayHaveRefused) => {
+      const message = `the HTTP port is at its limit of ${limit} connections`;
+      this.#log("warn", "http.connections.full", `${message}, a quarter of ulimit -n, and closes idle ones`);
+      if (!mayHaveRefused) return;
+      runtime.health.raise("http.connections", `${message}, and closed some unanswered`, PROBLEM_TIME);
+    });
+    this.#server = createServer({
+      // `Connections` times headers and idleness, and `BodyReader` gives a body time by its size.
+      headersTimeout: 0,
+      keepAliveTimeout: 0,
+      requestTimeout: 0,
+      maxHeaderSize: LARGEST_HEADERS,
+      requireHostHeader: false,
+    })
+      .on("connection", (socket) => this.#connections.add(socket))
+      .on("request", (message, response) => this.#serve(message, response))
+      .on(
+        "checkContinue",
+        (message, response) => this.#serve(message, response, () => response.writeContinue()),
+      );
+    // Otherwise a client that shuts its side after the request, as netcat does, gets no reply.
+    Object.assign(this.#server, { httpAllowHalfOpen: true });
+  }
+
+  static async open(address: Address, runtime: EndpointRuntime): Promise<Endpoint> {
     const { host, port } = address;
+    const endpoint = new Endpoint(address, runtime);
     try {
-      this.#listener = Deno.listen({ hostname: withoutBrackets(host), port });
+      await once(
+        endpoint.#server.listen({ host: withoutBrackets(host), port, backlog: BACKLOG }),
+        "listening",
+      );
     } catch (error) {
-      throw new BellhopError(`cannot listen on ${host}:${port}: ${reasonOf(error)}`);
+      const reason = LISTEN_FAILURES[(error as NodeJS.ErrnoException).code ?? ""] ?? reasonOf(error);
+      throw new BellhopError(`cannot listen on ${host}:${port}: ${reason}`);
     }
-    this.url = `http://${host}:${this.#listener.addr.port}`;
-    this.#accept();
-    this.#sweep();
+    endpoint.#server.on("error", (error) => endpoint.#report("cannot accept a connection", error));
+    endpoint.#sweep();
+    return endpoint;
   }
 
-  async #accept(): Promise<void> {
-    const { signal } = this.#closed;
-    while (!signal.aborted) {
-      try {
-        const socket = await this.#listener.accept();
-        const connection = new Connection(socket, (request) => this.handle(request), this.clock);
-        const forget = (): boolean => this.#connections.delete(connection);
-        this.#connections.add(connection);
-        connection.server.finished.then(forget, forget);
-      } catch {
-        // Out of file descriptors, which passes as other connections end.
-        await sleep(this.clock, ACCEPT_PAUSE, signal);
-      }
+  get url(): string {
+    return `http://${this.address.host}:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  async #serve(message: IncomingMessage, response: ServerResponse, askForBody?: () => void): Promise<void> {
+    const { socket } = message;
+    this.#connections.requestBegan(socket);
+    try {
+      const reply = await this.handle(new Incoming(message, askForBody));
+      if (this.#closed.signal.aborted) response.shouldKeepAlive = false;
+      await send(reply, response);
+    } catch (error) {
+      socket.destroy();
+      this.#report("cannot answer a request", error);
+    } finally {
+      this.#connections.requestEnded(socket);
     }
   }
 
-  /** Closes the connections of clients that are slow with their headers, or have gone quiet. */
+  #report(failure: string, error: unknown): void {
+    const message = `the HTTP port ${failure}: ${shortageOf(error) ?? reasonOf(error)}`;
+    this.#log("error", "http.server.failed", message);
+    this.runtime.health.raise("http.server", message, PROBLEM_TIME);
+  }
+
+  /**
+   * After one accept that fails for lack of descriptors, Deno 2.9 accepts no more and emits no error.
+   * Listening again on the same socket resumes it, and keeps the connections that wait.
+   */
+  #resumeAccepting(): void {
+    try {
+      checkSpareDescriptor();
+      Reflect.get(this.#server, "_handle").listen(BACKLOG);
+    } catch (error) {
+      this.#report("cannot accept a connection", error);
+    }
+  }
+
   async #sweep(): Promise<void> {
     const { signal } = this.#closed;
     while (!signal.aborted) {
-      for (const connection of this.#connections) connection.cutIfOverdue();
-      await sleep(this.clock, SWEEP_INTERVAL, signal);
+      this.#connections.closeOverdue();
+      this.#resumeAccepting();
+      await sleep(this.runtime.clock, SWEEP_INTERVAL, signal);
     }
   }
 
   /** Takes no new requests, and gives those under way a moment to be answered. */
   async close(): Promise<void> {
     this.#closed.abort();
-    this.#listener.close();
     const drained = new AbortController();
-    const shutdowns = [...this.#connections].map(({ server }) => server.shutdown());
-    Promise.allSettled(shutdowns).then(() => drained.abort());
-    await sleep(this.clock, DRAIN_TIME, drained.signal);
+    this.#server.close(() => drained.abort());
+    this.#connections.closeIdle();
+    await sleep(this.runtime.clock, DRAIN_TIME, drained.signal);
+    this.#server.closeAllConnections();
   }
 }

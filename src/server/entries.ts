@@ -5,16 +5,21 @@ import { isFormType, isJsonType, mediaType } from "../io/media_type.ts";
 import type { Entry } from "../journal/journal.ts";
 import { checkEventType, repeatKey } from "../journal/publishing.ts";
 import { bodyText, headerText, jsonBody, opensAsJson } from "./content.ts";
+import type { RequestHeaders } from "./exchange.ts";
 import { standardHeader } from "./guards.ts";
 import { Refusal, refusedAs } from "./refusal.ts";
 
-function deliveryKey(event: string, headers: Headers): string | undefined {
+function deliveryKey(event: string, headers: RequestHeaders): string | undefined {
   const id = standardHeader(headers, "id") || headers.get("x-github-delivery") ||
     headers.get("idempotency-key");
   return id ? repeatKey("delivery", event, id) : undefined;
 }
 
-export function publishedEntry(headers: Headers, body: Uint8Array, reserved: readonly string[]): Entry {
+export function publishedEntry(
+  headers: RequestHeaders,
+  body: Uint8Array,
+  reserved: readonly string[],
+): Entry {
   const request = jsonBody(headers, body);
   const misshapen = (message: string): Refusal => new Refusal(400, "INVALID_REQUEST_SHAPE", message);
   if (!isObject(request)) throw misshapen("the request must be a JSON object");
@@ -48,7 +53,7 @@ function formPayload(text: string): Json {
   return isObject(wrapped) ? wrapped : form;
 }
 
-function hookPayload(headers: Headers, body: Uint8Array): Json {
+function hookPayload(headers: RequestHeaders, body: Uint8Array): Json {
   if (body.length === 0) return null;
   const type = mediaType(headers);
   if (isJsonType(type)) return jsonBody(headers, body);
@@ -56,7 +61,12 @@ function hookPayload(headers: Headers, body: Uint8Array): Json {
   return isFormType(type) ? formPayload(text) : text;
 }
 
-export function hookEntry(name: string, { identifiers }: Hook, headers: Headers, body: Uint8Array): Entry {
+export function hookEntry(
+  name: string,
+  { identifiers }: Hook,
+  headers: RequestHeaders,
+  body: Uint8Array,
+): Entry {
   const payload = hookPayload(headers, body);
   const identifier: JsonObject = {};
   for (const [key, from] of Object.entries(identifiers)) {

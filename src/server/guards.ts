@@ -2,6 +2,7 @@ import { createHmac, hash, timingSafeEqual } from "node:crypto";
 import type { Hook } from "../config/http.ts";
 import { isLoopback } from "../core/host.ts";
 import { standardWebhook } from "../io/signature.ts";
+import type { Incoming, RequestHeaders } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 
 /** Takes the same time wherever the two differ, and whatever their lengths. */
@@ -9,7 +10,7 @@ function isSameSecret(given: string, expected: string): boolean {
   return timingSafeEqual(hash("sha256", given, "buffer"), hash("sha256", expected, "buffer"));
 }
 
-export function checkToken({ headers }: Request, token: string): void {
+export function checkToken({ headers }: Incoming, token: string): void {
   const [, scheme = "", value = ""] = /^(bearer|basic) +(\S+)$/i.exec(headers.get("authorization") ?? "") ??
     [];
   const given = scheme.toLowerCase() === "basic"
@@ -23,7 +24,7 @@ function hostOf(url: string): string | undefined {
 }
 
 /** Refuses what a foreign page made a browser send. Following a link to the status page is fine. */
-export function checkNotForeign({ headers, method }: Request, isPage: boolean): void {
+export function checkNotForeign({ headers, method }: Incoming, isPage: boolean): void {
   const site = headers.get("sec-fetch-site");
   // Over plain http a browser sends no Sec-Fetch headers, except to loopback.
   const sender = headers.get("origin") ?? headers.get("referer");
@@ -36,7 +37,7 @@ export function checkNotForeign({ headers, method }: Request, isPage: boolean): 
 }
 
 /** A foreign page can point its own name at loopback, and then passes for one of ours. */
-export function checkLoopbackHost({ headers }: Request): void {
+export function checkLoopbackHost({ headers }: Incoming): void {
   const host = headers.get("host");
   if (
     host === null || /^127\.0\.0\.1:\d+$/.test(host) ||
@@ -45,13 +46,16 @@ export function checkLoopbackHost({ headers }: Request): void {
   throw new Refusal(403, "FORBIDDEN", "without http.token, the Host header must name loopback");
 }
 
-export function standardHeader(headers: Headers, name: "id" | "timestamp" | "signature"): string | null {
+export function standardHeader(
+  headers: RequestHeaders,
+  name: "id" | "timestamp" | "signature",
+): string | null {
   return headers.get(`webhook-${name}`) ?? headers.get(`svix-${name}`);
 }
 
 async function isSigned(
   { scheme, secret }: NonNullable<Hook["verify"]>,
-  headers: Headers,
+  headers: RequestHeaders,
   body: Uint8Array,
 ): Promise<boolean> {
   if (scheme === "github") {
@@ -73,7 +77,7 @@ async function isSigned(
 
 export async function checkSignature(
   verify: NonNullable<Hook["verify"]>,
-  headers: Headers,
+  headers: RequestHeaders,
   body: Uint8Array,
 ): Promise<void> {
   if (await isSigned(verify, headers, body)) return;

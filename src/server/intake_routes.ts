@@ -6,33 +6,34 @@ import { BodyReader } from "./body.ts";
 import { cloudEventEntries } from "./cloudevents.ts";
 import { jsonBody } from "./content.ts";
 import { hookEntry, publishedEntry } from "./entries.ts";
+import { jsonReply, type RequestHeaders, type Routing } from "./exchange.ts";
 import { checkSignature } from "./guards.ts";
 import { Refusal } from "./refusal.ts";
 import { reportedTransition } from "./reported.ts";
 
 const LONGEST_PING_REASON = 200;
 
-type Intake = (body: Uint8Array, headers: Headers, context: Context) => Promise<Response>;
+type Intake = (body: Uint8Array, headers: RequestHeaders, context: Context) => Promise<Response>;
 
 function accepted(details: object = {}): Response {
-  return Response.json({ status: "accepted", ...details }, { status: 202 });
+  return jsonReply({ status: "accepted", ...details }, 202);
 }
 
 /** The routes that store something. Each answers 2xx only once it is on disk. */
 export function addIntakeRoutes(
-  app: Hono,
+  app: Hono<Routing>,
   { settings, reservedEvents, journal, prober, clock }: Backend,
 ): void {
   const bodies = new BodyReader(settings.max_body, clock);
-  const withBody = (take: Intake) => (context: Context): Promise<Response> =>
-    bodies.with(context.req.raw, (body) => take(body, context.req.raw.headers, context));
+  const withBody = (take: Intake) => (context: Context<Routing>): Promise<Response> =>
+    bodies.with(context.env, (body) => take(body, context.env.headers, context));
 
   app.post(
     "/api/v1/notification",
     withBody(async (body, headers) => {
       await journal.append([publishedEntry(headers, body, reservedEvents)]);
       const reply = receipt(clock.now());
-      return Response.json(reply, { headers: { "X-Request-ID": reply.request_id } });
+      return jsonReply(reply, 200, { "X-Request-ID": reply.request_id });
     }),
   );
 
@@ -66,7 +67,7 @@ export function addIntakeRoutes(
 
   async function ping({ req }: Context, failure?: string): Promise<Response> {
     const service = { scope: req.param("scope")!, name: req.param("name")! };
-    if (await prober.ping(service, failure)) return Response.json({ status: "ok" });
+    if (await prober.ping(service, failure)) return jsonReply({ status: "ok" });
     throw new Refusal(404, "NOT_FOUND", "no service with this scope and name has a heartbeat probe");
   }
 

@@ -1,5 +1,7 @@
+import { SECOND } from "../core/duration.ts";
 import { BellhopError, InputError, reasonOf } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
+import type { Runtime } from "../io/runtime.ts";
 import { EntryTooLarge, JournalUnavailable } from "../journal/journal.ts";
 
 /** A request that we do not take. `code` is a stable name for why. */
@@ -25,6 +27,16 @@ const HEADERS: Record<number, Record<string, string>> = {
   413: { "Connection": "close" },
   503: { "Retry-After": "5" },
 };
+
+/** An outage fails every request the same way, and that is worth one line now and then. */
+export function withoutRepeats({ log, clock }: Pick<Runtime, "clock" | "log">): Log {
+  let last = { message: "", at: -Infinity };
+  return (level, event, message) => {
+    if (message === last.message && clock.elapsed() - last.at < 10 * SECOND) return;
+    last = { message, at: clock.elapsed() };
+    log(level, event, message);
+  };
+}
 
 function asRefusal(error: unknown, log: Log): Refusal {
   if (error instanceof Refusal) return error;

@@ -2,6 +2,7 @@ import type { Hono } from "hono";
 import type { RetryResult } from "../redelivery/retrier.ts";
 import { renderMetrics } from "../status/metrics.ts";
 import type { Backend } from "./backend.ts";
+import type { Routing } from "./exchange.ts";
 
 const RETRY_STATUS: Record<RetryResult["outcome"], number> = {
   delivered: 200,
@@ -12,7 +13,7 @@ const RETRY_STATUS: Record<RetryResult["outcome"], number> = {
   interrupted: 503,
 };
 
-export function addStatusRoutes(app: Hono, backend: Backend): void {
+export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
   app.get("/healthz", () => {
     if (!backend.hasStoppedListener()) return Response.json({ status: "ok" });
     return Response.json({ status: "a listener has stopped" }, { status: 503 });

@@ -75,13 +75,74 @@ Deno.test("a body that breaks off is not stored, and a stalled one does not dela
   assert.deepEqual(payloadsOf(await site.stored("in")), [1]);
 });
 
-Deno.test("the endpoint outlasts running out of file descriptors", async () => {
+const descriptors = (site: Site) => [...Deno.readDirSync(`/proc/${site.daemon.pid}/fd`)].length;
+const problems = async (site: Site) => (await site.request("/api/status")).body.problems.join("\n");
+
+Deno.test("idle connections make room for new ones, oldest first, and leave descriptors for other work", async () => {
+  const listeners = [{ event: "in", triggers: [{ type: "command", command: "echo ran >> in.log" }] }];
+  await using site = new Site({ listeners, http: { hooks: { in: {} } } });
+  await site.listen([], "ulimit -n 1024");
+  using stack = new DisposableStack();
+  const clients = [];
+  for (let count = 0; count < 1044; count++) {
+    clients.push(stack.use(await RawClient.open(site.url, count % 2 ? requestHead("GET /healthz") : "")));
+  }
+  assert.equal(await clients.at(-1).status(), 200);
+  await clients[0].closed();
+  assert.ok(descriptors(site) < 256 + 64, `${descriptors(site)} descriptors`);
+  assert.equal((await site.request("/healthz")).status, 200);
+  assert.equal((await site.post("/hooks/in", 1)).status, 202);
+  await until(() => site.lines("in.log").length === 1);
+  assert.equal(clients.at(-1).isClosed, false);
+  assert.match(await problems(site), /limit of 256 connections/);
+});
+
+Deno.test("at the limit, requests under way are kept and a new connection is refused", async () => {
   await using site = new Site({ http: { hooks: { in: {} } } });
   await site.listen([], "ulimit -n 128");
+  using stack = new DisposableStack();
+  const busy = [];
+  for (let count = 0; count < 32; count++) {
+    const head = requestHead(HOOK, { "Content-Length": 1, Expect: "100-continue" });
+    busy.push(stack.use(await RawClient.open(site.url, head)));
+    assert.equal(await busy[count].status(), 100);
+  }
+  using refused = await RawClient.open(site.url);
+  await refused.closed();
+  await Promise.all(busy.map((client) => client.send("1")));
+  await until(() => busy.every(({ received }) => received.includes("HTTP/1.1 202")));
+  assert.match(await problems(site), /limit of 32 connections, and closed some unanswered/);
+});
+
+Deno.test("the endpoint outlasts running out of file descriptors, and says so", async () => {
+  await using site = await serving();
+  const limit = (soft: number) =>
+    new Deno.Command("prlimit", { args: [`--pid=${site.daemon.pid}`, `--nofile=${soft}:`] }).output();
+  await limit(descriptors(site) + 10);
   {
     using stack = new DisposableStack();
-    for (let count = 0; count < 200; count++) stack.use(await RawClient.open(site.url));
-    await until(() => [...Deno.readDirSync(`/proc/${site.daemon.pid}/fd`)].length >= 128);
+    for (let count = 0; count < 50; count++) stack.use(await RawClient.open(site.url));
+    await site.daemon.waitForStderr("cannot accept a connection");
   }
+  await limit(1024);
   assert.equal((await site.post("/hooks/in", 1)).status, 202);
+  assert.match(await problems(site), /cannot accept a connection/);
+});
+
+Deno.test("an offer to upgrade, a whole URL as the target and a half-closed socket are all served", async () => {
+  await using site = await serving();
+  const upgrade = { Connection: "Upgrade, HTTP2-Settings", Upgrade: "h2c", "HTTP2-Settings": "AAMAAABk" };
+  const post = (line: string, body: string, headers = {}) =>
+    requestHead(line, { "Content-Length": body.length, ...headers }) + body;
+  using client = await RawClient.open(site.url, post(HOOK, "upgrade", upgrade));
+  assert.equal(await client.status(), 202);
+  await client.send(post(`POST ${site.url}/hooks/in`, "whole"));
+  await site.logged("in", 2);
+  using socket = await Deno.connect({ hostname: "127.0.0.1", port: Number(new URL(site.url).port) });
+  await socket.write(new TextEncoder().encode(post(HOOK, "half")));
+  await socket.closeWrite();
+  const reply = new Uint8Array(12);
+  await socket.read(reply);
+  assert.equal(new TextDecoder().decode(reply), "HTTP/1.1 202");
+  assert.deepEqual(payloadsOf(await site.stored("in")), ["upgrade", "whole", "half"]);
 });
