@@ -97,6 +97,10 @@ Deno.test("a fault in HCL has its line and cause, and quotes no value", () => {
     [inService("probes { liveness {} } readiness {}"), "readiness outside probes"],
     [inService('failure { url = "secret" }'), "failure outside on_probe"],
     ['recovery { url = "secret" }', "recovery outside on_probe"],
+    [inService('on_deploy { failure { url = "secret" } on_probe {} }'), "on_probe inside a block"],
+    [inService("resources { limits { probes {} } }"), "probes inside a block"],
+    [`ingress "a" { ${inService("on_probe {}")} }`, "on_probe inside a block"],
+    [`asset "a" { ${inService("probes {}")} }`, "probes inside a block"],
   ];
   for (const [text, cause] of faults) {
     const fault = faultOf(`# one\r\n/* two */\n${text}`);

@@ -44,6 +44,19 @@ function refuseStray({ key, line, value }: Entry): void {
   }
 }
 
+/** A closing brace that comes too late puts probes into a block that is skipped. */
+function refuseNestedProbing({ value }: Entry): void {
+  for (const entry of entriesOf(value).filter(({ labels }) => labels)) {
+    if (isProbing(entry)) {
+      throw new ParseError(
+        `has ${entry.key} inside a block that is skipped: close that block before it`,
+        entry.line,
+      );
+    }
+    refuseNestedProbing(entry);
+  }
+}
+
 function labelsOf({ labels = [], line }: Entry): readonly string[] {
   if (labels.length === 1 || labels.length === 2) return labels;
   throw new ParseError(
@@ -72,7 +85,12 @@ class Manifest {
     // With probes, any kind goes to the checks: skipping a mistyped one would lose its alerts.
     else if (SERVICE_KINDS.includes(key) || key === "app" || entriesOf(value).some(isProbing)) {
       this.#addService(entry);
-    } else this.#skip(key, line, labels.length > 0 ? SERVICE_KINDS : TOP_LEVEL_KEYS);
+    } else this.#skipEntry(entry, labels.length > 0 ? SERVICE_KINDS : TOP_LEVEL_KEYS);
+  }
+
+  #skipEntry(entry: Entry, near?: readonly string[]): void {
+    refuseNestedProbing(entry);
+    this.#skip(entry.key, entry.line, near);
   }
 
   #skip(name: string, line: number, near: readonly string[] = []): void {
@@ -97,13 +115,14 @@ class Manifest {
       else if (SERVICE_KEYS.includes(key)) entries.push(entry);
       else if (value.type === "call") throw new ParseError(FUNCTION, line);
       // `env` is voodu's own, and no slip for `env_from`.
-      else this.#skip(key, line, key === "env" ? [] : SERVICE_KEYS);
+      else this.#skipEntry(entry, key === "env" ? [] : SERVICE_KEYS);
     }
     this.services.push({ type: "object", line, entries });
   }
 
   #addAssets(block: Entry): void {
     const prefix = labelsOf(block).join(".");
+    refuseNestedProbing(block);
     for (const { key, line, value } of entriesOf(block.value)) {
       const name = `${prefix}.${key}`;
       const [call, args] = value.type === "call" ? [value.name, value.args] : [];
