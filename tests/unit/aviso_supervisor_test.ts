@@ -13,7 +13,10 @@ const OPENING = frames.replayStarted({ from_sequence: 1, from_date: null });
 type Answer = [at: number, text: string][] | Response | Error;
 
 /** A subscription over a transport in memory, so that the fake clock is the only thing to wait for. */
-function supervise(answers: Answer[], { patience = 0, heartbeatInterval = 30_000, finite = false } = {}) {
+function supervise(
+  answers: Answer[],
+  { patience = 0, heartbeatInterval = 30_000, finite = false, identifiers = {} } = {},
+) {
   const clock = new FakeClock();
   const connectedAt: number[] = [];
   const endpoints: string[] = [];
@@ -43,7 +46,7 @@ function supervise(answers: Answer[], { patience = 0, heartbeatInterval = 30_000
     );
   });
   const client = new AvisoClient({ baseUrl: new URL("http://localhost"), heartbeatInterval }, http, clock);
-  const options = { name: "mars", event: "mars", identifiers: {}, patience, finite };
+  const options = { name: "mars", event: "mars", identifiers, patience, finite };
   const subscription = new Subscription(
     client,
     options,
@@ -123,6 +126,27 @@ Deno.test("a scan that is cut, never opens, or is silent for 10 minutes, is done
     await run();
     assert.deepEqual(endpoints, ["replay", "watch"]);
   }
+});
+
+Deno.test("slow replays do not make a filtered listener reconnect for every notification", async () => {
+  const frame = (name: "replay" | "live-notification", sequence: number) =>
+    notificationFrame(name, { event: "mars", sequence, storedAt: sequence, identifier: {}, payload: "1" });
+  const history = (...sequences: number[]) =>
+    OPENING + sequences.map((each) => frame("replay", each)).join("") + frames.replayCompleted();
+  const rotation = frames.closing("max_duration_reached");
+  const silent: Answer = [[0, OPENING]];
+  const { updates, clock, endpoints } = supervise([
+    [[0, history(1)], [2000, rotation]],
+    [[0, history()], [2100, frame("live-notification", 10)]],
+    silent,
+    silent,
+    [[0, history(10)], [2100, frame("live-notification", 20)], [9000, rotation]],
+    silent,
+  ], { identifiers: { class: "od" } });
+  const delivered = (await clock.run(Array.fromAsync(updates)))
+    .flatMap((update) => update.kind === "notifications" ? update.notifications : []);
+  assert.deepEqual(delivered.map(({ sequence }) => sequence), [1, 10, 20]);
+  assert.deepEqual(endpoints, ["watch", "watch", "replay", "replay", "watch", "replay", "watch"]);
 });
 
 Deno.test("time spent in triggers is not silence", async () => {

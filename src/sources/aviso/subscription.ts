@@ -59,6 +59,8 @@ export class Subscription {
   #serverTakesEnd = true;
   /** History is read from a watch, whose heartbeats keep a proxy from cutting a long scan. */
   #needsHeartbeats = false;
+  /** We left a sound watch, to fill a hole from the next one's history. */
+  #leftForHistory = false;
   #wasConfirmed = false;
   #hasBegun = false;
   #isOpen = false;
@@ -143,7 +145,9 @@ export class Subscription {
     const restarted = new AbortController();
     let check: RestartCheck | undefined;
     let openedAt: string | undefined;
-    this.#isOpen = false;
+    // Waiting for the check counts as lag, which would make us leave this watch too, and so on for ever.
+    const waitsForCheck = !this.#leftForHistory;
+    this.#isOpen = this.#leftForHistory = false;
     try {
       for await (const received of connect(client, request, AbortSignal.any([stop, restarted.signal]))) {
         openedAt ??= this.#open(received[0]);
@@ -159,7 +163,7 @@ export class Subscription {
           if (finite && !start) return "finished";
           check = checks.use(new RestartCheck(client, options, history));
           check.restarted.addEventListener("abort", () => restarted.abort());
-          await unlessAborted(check.briefWait(), stop);
+          if (waitsForCheck) await unlessAborted(check.briefWait(), stop);
         }
         for await (const frames of finite ? [received] : backfill.fill(received, stop)) {
           if (restarted.signal.aborted) return "restarted";
@@ -175,7 +179,10 @@ export class Subscription {
     } catch (error) {
       if (stop.aborted) return "finished";
       if (restarted.signal.aborted) return "restarted";
-      if (error instanceof BackfillFailed) return "rotated";
+      if (error instanceof BackfillFailed) {
+        this.#leftForHistory = true;
+        return "rotated";
+      }
       if (!(error instanceof AvisoError)) throw error;
       if (error.details.code === "UNKNOWN_FIELD" && end) {
         // An older server knows no end point, so we find it ourselves.
