@@ -15,6 +15,18 @@ export function launchLine(denoPath: string): string {
   return `DENO_NO_UPDATE_CHECK=1 ${denoPath} ${RUN_BUNDLE.join(" ")} --ext=js`;
 }
 
+const [MAJOR, MINOR] = [2, 9];
+
+/** Goes first in the bundle. An older Deno would start, and fail later on whatever it lacks. */
+const VERSION_CHECK = `{
+  const [major, minor] = Deno.version.deno.split(".").map(Number);
+  if (major < ${MAJOR} || (major === ${MAJOR} && minor < ${MINOR})) {
+    console.error("error: bellhop needs Deno ${MAJOR}.${MINOR} or later, and this is Deno " + Deno.version.deno);
+    Deno.exit(1);
+  }
+}
+`;
+
 /** Every command needs these, and importing them is faster than asking `process` for them. */
 const ALWAYS_LOADED = ["node:path", "node:util"];
 
@@ -52,7 +64,8 @@ function withoutNodeModule(code: string): string {
  */
 async function compact(code: string): Promise<string> {
   const options = { format: "esm", minifyWhitespace: true, minifyIdentifiers: true } as const;
-  return (await transform(code, options).finally(stop)).code;
+  // Deno 1 cannot parse `using`, and would not get as far as the version check.
+  return (await transform(code, { ...options, supported: { using: false } }).finally(stop)).code;
 }
 
 /** One character past ASCII, left in a regular expression or a tagged template, makes Deno convert the whole file. */
@@ -67,7 +80,7 @@ export async function bundle(output: string): Promise<void> {
     const draft = join(dir, "bellhop.js");
     await deno("bundle", "--import-map", importMap, "-o", draft, "main.ts");
     const code = asAscii(await compact(withoutNodeModule(await Deno.readTextFile(draft))));
-    await Deno.writeTextFile(draft, `#!/usr/bin/env -S ${launchLine("deno")}\n${code}`);
+    await Deno.writeTextFile(draft, `#!/usr/bin/env -S ${launchLine("deno")}\n${VERSION_CHECK}${code}`);
     await Deno.chmod(draft, 0o755);
     await placeFile(draft, output);
   });

@@ -120,3 +120,21 @@ Deno.test("compile names DENORT_BIN when the download fails", async () => {
   assertFailed(result, "Set DENORT_BIN");
   assert.ok(!space.exists("bellhop"));
 });
+
+Deno.test("the bundle names a Deno that is too old", async () => {
+  using space = new Workspace();
+  await succeed(space, ...script("scripts/bundle.ts", "bellhop.js"));
+  const runAs = (deno: string) => {
+    space.write(
+      "as.js",
+      `Object.defineProperty(Deno, "version", { value: { ...Deno.version, deno: "${deno}" } });`,
+    );
+    return space.spawn([DENO, "run", "-A", "--preload", "./as.js", "bellhop.js", "--version"]).exit();
+  };
+  assert.doesNotMatch(space.read("bellhop.js"), /\busing [\w$]+=/, "Deno 1 could not parse it");
+  for (const old of ["1.46.3", "2.8.9"]) {
+    const stderr = `error: bellhop needs Deno 2.9 or later, and this is Deno ${old}\n`;
+    assert.deepEqual(await runAs(old), { code: 1, stdout: "", stderr });
+  }
+  for (const recent of ["2.9.0", "2.10.0+abc1234", "3.0.0"]) assertSucceeded(await runAs(recent));
+});
