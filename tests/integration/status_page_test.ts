@@ -130,3 +130,15 @@ Deno.test("it draws samples and a refused reload, follows the colour scheme, and
   assert.equal(await ground(), "rgb(15, 18, 22)");
   await assert.rejects(page.addScriptTag({ content: "document.title = 'ran'" }), /Content Security Policy/);
 });
+
+Deno.test("a retry's outcome spells out control and bidirectional characters", async () => {
+  using space = new Workspace();
+  const reply = () => new Response("a\u202eb\x1bc", { status: 404 });
+  await using receiver = new Receiver([reply, reply]);
+  await using daemon = await Reloadable.start(space, { listeners: deployTo(receiver.url, "ship") });
+  await using tab = await openTab(daemon.url);
+  await daemon.publish("deploy");
+  await tab.page.getByRole("button", { name: /^Retry/ }).click();
+  await tab.page.getByRole("status").getByText("a\\u202eb\\u001bc").waitFor();
+  assert.deepEqual(tab.complaints.filter((text) => !text.includes("502")), []);
+});

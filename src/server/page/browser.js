@@ -92,6 +92,14 @@ async function refresh() {
   else show(page);
 }
 
+/** Spells out control and bidirectional characters, as the server does in the page. */
+function visible(text) {
+  return text.replace(
+    /(?![\n\t]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
 async function retry({ retry: id, title }) {
   retrying.add(id);
   markRetrying(main);
@@ -103,7 +111,7 @@ async function retry({ retry: id, title }) {
   heading.textContent = `${label}: ${title}`;
   outcome.className = tone;
   outcome.hidden = false;
-  outcome.firstElementChild.replaceChildren(heading, result.reason ?? result.message ?? "");
+  outcome.firstElementChild.replaceChildren(heading, visible(result.reason ?? result.message ?? ""));
   retrying.delete(id);
   markRetrying(main);
   await refresh();

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { html, raw } from "hono/html";
+import { printable } from "../../core/text.ts";
 import type { Status } from "../../status/status.ts";
 import { deliverySection, parkedSection } from "./deliveries.ts";
 import { listenerSection } from "./listeners.ts";
@@ -119,5 +120,7 @@ function page(status: Status, query: string): Html {
 
 /** The status page. `query` narrows the probes down. */
 export async function renderPage(status: Status, query: string): Promise<Response> {
-  return new Response(String(await page(status, query)), { headers: HEADERS });
+  // Escaping the whole page leaves no field out. Line breaks and tabs are plain white space in HTML.
+  const text = String(await page(status, query)).replaceAll("\r\n", "\n").replace(/[^\n\t]+/g, printable);
+  return new Response(text, { headers: HEADERS });
 }
