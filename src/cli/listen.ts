@@ -12,7 +12,7 @@ import { avisoClient, cursorFiles } from "./aviso_session.ts";
 import { loadWithInline, noListeners, positionFlag } from "./listener_choice.ts";
 import { sayListenerFailed } from "./listener_failure.ts";
 import type { Session } from "./session.ts";
-import { say } from "./stderr.ts";
+import { dropLinesWhenBlocked, say } from "./stderr.ts";
 
 function makePlan(session: Session): Plan {
   const { args } = session;
@@ -50,6 +50,7 @@ async function reload(daemon: Daemon, session: Session): Promise<void> {
 export async function listen(session: Session): Promise<number> {
   const { args } = session;
   const once = args.has("once");
+  dropLinesWhenBlocked(session.health);
   // Unheard, a SIGHUP ends the process. One that comes while it starts takes effect afterwards.
   const started = Promise.withResolvers<Daemon>();
   Deno.addSignalListener("SIGHUP", () => {

@@ -5,7 +5,7 @@ import { VERSION } from "../core/version.ts";
 import { Arguments } from "./arguments.ts";
 import { help } from "./help.ts";
 import { Session } from "./session.ts";
-import { sayError, writeLine } from "./stderr.ts";
+import { flushStderr, sayError, writeLine } from "./stderr.ts";
 
 async function run(session: Session): Promise<number> {
   const { args, stdout } = session;
@@ -29,20 +29,28 @@ function report(error: unknown): number {
   return error.problems.every(({ message }) => message === TWO_STARTS) ? 2 : 1;
 }
 
+async function crash(event: Event, error: unknown): Promise<void> {
+  event.preventDefault();
+  const code = report(error);
+  await flushStderr();
+  Deno.exit(code);
+}
+
 /** Runs the command line and resolves with its exit code. */
 export async function main(argv: readonly string[]): Promise<number> {
-  globalThis.addEventListener("unhandledrejection", ({ reason }) => Deno.exit(report(reason)));
-  globalThis.addEventListener("error", ({ error }) => Deno.exit(report(error)));
+  globalThis.addEventListener("unhandledrejection", (event) => crash(event, event.reason));
+  globalThis.addEventListener("error", (event) => crash(event, event.error));
   let session: Session | undefined;
   let code = 0;
   try {
     session = new Session(new Arguments(argv));
     code = await run(session);
-    await session.stdout.flush();
+    if (session.needsStdout) await session.stdout.flush();
     return code;
   } catch (error) {
     return session?.stdoutClosed ? code : report(error);
   } finally {
     await session?.close();
+    await flushStderr();
   }
 }

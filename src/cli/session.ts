@@ -50,6 +50,7 @@ export class Session {
       // Elsewhere a cursor or a parked delivery depends on each line being out.
       buffered: args.topic === "dispatch",
       onClosed: () => {
+        if (!this.needsStdout) return;
         this.stdoutClosed = true;
         this.#stop.abort();
       },
@@ -59,6 +60,11 @@ export class Session {
   #colors(stream: { isTerminal(): boolean }): boolean {
     const when = this.args.get("color");
     return when === "always" || (when === "auto" && stream.isTerminal() && !this.env("NO_COLOR"));
+  }
+
+  /** The daemon has other work, so a broken standard output fails only an echo. */
+  get needsStdout(): boolean {
+    return this.args.topic !== "listen";
   }
 
   /** Whether results are for a program, and not for a person. */

@@ -1,16 +1,46 @@
+import { sleep, systemClock } from "../core/clock.ts";
+import { MINUTE, SECOND } from "../core/duration.ts";
 import { BellhopError, reasonOf } from "../core/errors.ts";
+import type { Health } from "../core/health.ts";
 import { printable, printableBlock, utf8 } from "../core/text.ts";
+import { LineQueue } from "../io/line_queue.ts";
+
+const FLUSH_TIME = 2 * SECOND;
 
 let showsProgress = false;
+let queue: LineQueue | undefined;
+let onDropped: ((lines: number) => void) | undefined;
 
 function write(text: string): void {
+  if (queue) return queue.add(text);
   let bytes = utf8(showsProgress ? `\r\x1b[K${text}` : text);
   showsProgress = false;
   try {
     while (bytes.length > 0) bytes = bytes.subarray(Deno.stderr.writeSync(bytes));
   } catch {
     // With nowhere to complain to, the deliveries still matter.
+    onDropped?.(1);
   }
+}
+
+/** For the daemon, which must not wait for whoever reads its log. Other commands wait, and lose no line. */
+export function dropLinesWhenBlocked(health: Health): void {
+  onDropped = (lines) => {
+    health.droppedLogLines += lines;
+    health.raise("stderr", "log lines were dropped, since standard error did not take them", MINUTE);
+  };
+  // A file has no reader to wait for, and written at once it keeps the last lines before a crash.
+  if (!process.getBuiltinModule("node:fs").fstatSync(2).isFile()) {
+    queue = new LineQueue(Deno.stderr, onDropped);
+  }
+}
+
+/** Gives queued lines a moment to go out before the process exits. */
+export async function flushStderr(): Promise<void> {
+  if (!queue) return;
+  const drained = new AbortController();
+  queue.drained().then(() => drained.abort());
+  await sleep(systemClock, FLUSH_TIME, drained.signal);
 }
 
 /** Writes one line that is already safe for a terminal. */

@@ -2,6 +2,7 @@ import type { Clock } from "./clock.ts";
 
 /** bellhop's own problems, as the status lists them. */
 export class Health {
+  droppedLogLines = 0;
   #problems = new Map<string, { message: string; until: number }>();
 
   constructor(private readonly clock: Clock) {}

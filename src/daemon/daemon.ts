@@ -114,10 +114,11 @@ export class Daemon {
   }
 
   #backend(): Backend {
-    const { config, runtime: { clock, log } } = this.plan;
+    const { config, runtime: { clock, log, health } } = this.plan;
     return {
       clock,
       log,
+      health,
       settings: config.http!,
       reservedEvents: config.reservedEvents,
       journal: this.#journal!,

@@ -7,7 +7,7 @@ import type { DeliveryCounts } from "../status/counters.ts";
 import type { Status } from "../status/status.ts";
 
 /** What the routes need of the daemon. */
-export interface Backend extends Pick<Runtime, "clock" | "log"> {
+export interface Backend extends Pick<Runtime, "clock" | "log" | "health"> {
   readonly settings: HttpSettings;
   readonly reservedEvents: readonly string[];
   readonly journal: Journal;

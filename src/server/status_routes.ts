@@ -23,7 +23,10 @@ export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
     return renderPage(await backend.status(), req.query("q") ?? "");
   });
   app.get("/api/status", async () => Response.json(await backend.status()));
-  app.get("/metrics", async () => renderMetrics(await backend.status(), backend.deliveries()));
+  app.get(
+    "/metrics",
+    async () => renderMetrics(await backend.status(), backend.deliveries(), backend.health),
+  );
   app.post("/api/failed/:id/retry", async ({ req }) => {
     const result = await backend.retry(req.param("id"));
     return Response.json(result, { status: RETRY_STATUS[result.outcome] });

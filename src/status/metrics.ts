@@ -1,4 +1,5 @@
 import { SECOND } from "../core/duration.ts";
+import type { Health } from "../core/health.ts";
 import { asText } from "../core/json.ts";
 import { type DeliveryCounts, LATENCY_BOUNDS } from "./counters.ts";
 import type { ListenerStatus, ProbeStatus, Status } from "./status.ts";
@@ -38,7 +39,7 @@ function withDistinctNames(listeners: readonly ListenerStatus[]): ListenerStatus
   );
 }
 
-function metricsOf(status: Status, deliveries: readonly DeliveryCounts[]): Metric[] {
+function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health: Health): Metric[] {
   const listeners = withDistinctNames(status.listeners);
   const ofListeners = (read: (listener: ListenerStatus) => number | boolean | null): Value[] =>
     listeners.flatMap((each) => read(each) === null ? [] : only(read(each)!, { listener: each.name }));
@@ -112,6 +113,12 @@ function metricsOf(status: Status, deliveries: readonly DeliveryCounts[]): Metri
       ofProbes(({ samples }) => samples.length > 0 ? samples.at(-1)!.latency_ms / SECOND : null),
     ],
     ["parked_deliveries", "gauge", "Deliveries that wait for a retry or a drop.", only(status.parked.count)],
+    [
+      "log_lines_dropped_total",
+      "counter",
+      "Lines that standard error did not take.",
+      only(health.droppedLogLines),
+    ],
   ];
 }
 
@@ -119,9 +126,10 @@ function metricsOf(status: Status, deliveries: readonly DeliveryCounts[]): Metri
 export async function renderMetrics(
   status: Status,
   deliveries: readonly DeliveryCounts[],
+  health: Health,
 ): Promise<Response> {
   const { AggregatorRegistry } = await import("prom-client");
-  const metrics = metricsOf(status, deliveries)
+  const metrics = metricsOf(status, deliveries, health)
     .map(([name, type, help, values]) => ({
       name: `bellhop_${name}`,
       type,
