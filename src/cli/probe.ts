@@ -46,5 +46,6 @@ export async function probe(session: Session): Promise<number> {
       : table([["POD", "PROBE", "STATE", "LATENCY", "REASON"], ...readings.map(row)]),
   );
   await applyRetention(journal, config, clock.now());
-  return undelivered > 0 || readings.some(({ state }) => state.phase === "unhealthy") ? 1 : 0;
+  const hasFailed = undelivered > 0 || runtime.health.problems.length > 0;
+  return hasFailed || readings.some(({ state }) => state.phase === "unhealthy") ? 1 : 0;
 }

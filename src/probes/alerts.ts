@@ -4,6 +4,7 @@ import { SECOND } from "../core/duration.ts";
 import { reasonOf } from "../core/errors.ts";
 import { Turns } from "../core/turns.ts";
 import type { DeliveryObserver } from "../dispatch/chain.ts";
+import { descriptorBudget } from "../io/descriptors.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { type Claim, JournalUnavailable } from "../journal/journal.ts";
 import { Trouble } from "../parked/trouble.ts";
@@ -21,6 +22,8 @@ interface SenderOptions {
   /** Says that no more alerts are coming: the sender ends once it has seen through those it has. */
   readonly finished?: AbortSignal;
   readonly observer?: AlertObserver;
+  /** Shared with the sender that this one replaces. */
+  readonly gates: Gates;
 }
 
 // Thousands of requests at once would stall the probes, whose timeouts would then raise more alerts.
@@ -28,6 +31,10 @@ const REQUESTS_PER_ORIGIN = 256;
 const POLL_INTERVAL = SECOND;
 const UNPARKED_DELAY = 30 * SECOND;
 const NO_CLAIM: Claim = { release: () => Promise.resolve() };
+
+export function alertGates(): Gates {
+  return new Gates(REQUESTS_PER_ORIGIN, descriptorBudget("alerts"));
+}
 
 /** Sends what is in the outbox. One process at a time sends a service's alerts, which keeps them in order. */
 export class AlertSender {
@@ -40,7 +47,6 @@ export class AlertSender {
   #awaitingTry = new Map<string, AbortController>();
   #claims = new Map<string, { claim: Claim; users: number }>();
   #perUrl = new Turns();
-  #gates = new Gates(REQUESTS_PER_ORIGIN);
   #hasGivenUp = false;
 
   constructor(
@@ -123,7 +129,10 @@ export class AlertSender {
       // Better twice than never.
       const claim = await this.ledger.journal.claim(`alerts ${service}`).catch(() => NO_CLAIM);
       if (!claim) return undefined;
-      this.#claims.set(service, held = { claim, users: 0 });
+      // A claim on a journal of our own is an open file. Past the budget, we only make sure that it is free.
+      const isKept = this.ledger.journal.isShared || this.#claims.size < descriptorBudget("alerts");
+      if (!isKept) await claim.release();
+      this.#claims.set(service, held = { claim: isKept ? claim : NO_CLAIM, users: 0 });
     }
     held.users++;
     return async () => {
@@ -161,12 +170,12 @@ export class AlertSender {
 
   /** False if it is neither, and has to stay in the outbox. */
   async #deliverOrPark(service: Service, delivery: Delivery, onAttempt: () => void): Promise<boolean> {
-    const { runtime, runtime: { clock, log }, options: { stop, finished, observer } } = this;
+    const { runtime, runtime: { clock, log }, options: { stop, finished, observer, gates } } = this;
     const trouble = new Trouble(this.ledger.journal, runtime);
     const notification = { ...transitionEntry(delivery.transition), sequence: 0 };
     while (!this.#hasGivenUp) {
       const began = clock.elapsed();
-      const outcome = await delivery.send(runtime, stop, { onAttempt, gates: this.#gates });
+      const outcome = await delivery.send(runtime, stop, { onAttempt, gates });
       if (outcome.status === "interrupted") return false;
       observer?.(serviceKey(service))(delivery.name, outcome.status, clock.elapsed() - began);
       if (outcome.status === "delivered") return true;

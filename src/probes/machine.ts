@@ -32,6 +32,8 @@ export interface ProbeState {
   /** When a heartbeat began to wait for its first ping. */
   readonly awaitedSince?: number;
   readonly pingedAt?: number;
+  /** Replaces those two as the start of a silence, of which bellhop missed a part or whose clock was set. */
+  readonly countedFrom?: number;
   /** The id of the failure that awaits its recovery. */
   readonly incident?: string;
   readonly transitions: number;
@@ -42,6 +44,8 @@ export interface ProbeState {
   readonly held?: Transition;
   /** When another program last reported a transition. */
   readonly reportedAt?: number;
+  /** The reason in the last reported transition that was published. */
+  readonly reportedReason?: string;
 }
 
 export interface Sample {
@@ -118,20 +122,33 @@ export function applySample(
   return { ...state, ...next, since, counted: { at: sample.endedAt, by: sample.by } };
 }
 
-/** When a heartbeat fails unless it is pinged. */
-export function heartbeatDeadline({ pingedAt, awaitedSince }: ProbeState, { heartbeat }: Probe): number {
-  return (pingedAt ?? awaitedSince ?? Infinity) + heartbeat!.every + heartbeat!.grace;
+/** The time from which a heartbeat's deadline is counted. */
+export function silentSince({ countedFrom, pingedAt, awaitedSince }: ProbeState): number | undefined {
+  return countedFrom ?? pingedAt ?? awaitedSince;
 }
 
 function instant(now: number, failure: string | undefined): Sample {
   return { failure, startedAt: now, endedAt: now, by: "heartbeat", isRound: true };
 }
 
-export function applyDeadline(state: ProbeState, probe: Probe, now: number, restarts: boolean): ProbeState {
-  if ((state.pingedAt ?? state.awaitedSince) === undefined) return { ...state, awaitedSince: now };
-  if (state.phase === "unhealthy" || now < heartbeatDeadline(state, probe)) return state;
+export function awaitPing(state: ProbeState, now: number): ProbeState {
+  return silentSince(state) === undefined ? { ...state, awaitedSince: now } : state;
+}
+
+export function applyMiss(state: ProbeState, probe: Probe, now: number, restarts: boolean): ProbeState {
+  if (state.phase === "unhealthy") return state;
   const { every, grace } = probe.heartbeat!;
   return applySample(state, probe, instant(now, `no ping for ${formatDuration(every + grace)}`), restarts);
+}
+
+/** Judges a heartbeat by the wall clock, which is all that a single round has. */
+export function applyDeadline(state: ProbeState, probe: Probe, now: number, restarts: boolean): ProbeState {
+  const since = silentSince(state);
+  if (since === undefined) return awaitPing(state, now);
+  // The clock was set back.
+  if (since > now) return { ...state, countedFrom: now };
+  const { every, grace } = probe.heartbeat!;
+  return now < since + every + grace ? state : applyMiss(state, probe, now, restarts);
 }
 
 export function applyPing(
@@ -141,7 +158,8 @@ export function applyPing(
   restarts: boolean,
   failure?: string,
 ): ProbeState {
-  return { ...applySample(state, probe, instant(now, failure), restarts), pingedAt: now };
+  const sampled = applySample(state, probe, instant(now, failure), restarts);
+  return { ...sampled, pingedAt: now, countedFrom: undefined };
 }
 
 /** The transition that is owed. It stays owed through a silence, for as long as it stays true. */
@@ -190,7 +208,7 @@ export function declare(
 /** Takes a transition that its sender has already paired. */
 export function report(state: ProbeState, transition: Transition, now: number, by: string): ProbeState {
   if (state.recent.includes(transition.transition_id)) return state;
-  return announce(release(state, now, by), transition, now, by);
+  return announce({ ...release(state, now, by), reportedReason: transition.reason }, transition, now, by);
 }
 
 /** Takes a reported transition during a silence. A failure and its recovery cancel out. */
@@ -202,7 +220,13 @@ export function hold(state: ProbeState, transition: Transition): ProbeState {
 }
 
 export function release(state: ProbeState, now: number, by: string): ProbeState {
-  return state.held ? announce({ ...state, held: undefined }, state.held, now, by) : state;
+  const { held } = state;
+  return held ? announce({ ...state, held: undefined, reportedReason: held.reason }, held, now, by) : state;
+}
+
+/** Whether another program last said that the pod is down, and no sample of ours says otherwise. */
+export function isReportedDown({ phase, incident }: ProbeState): boolean {
+  return phase === "unknown" && incident !== undefined;
 }
 
 /** Whether this is the state of a pod that only others probe, and that they have not reported since `time`. */

@@ -1,9 +1,16 @@
+import { serviceKey } from "../config/services.ts";
 import { sleep } from "../core/clock.ts";
+import { SECOND } from "../core/duration.ts";
+import { descriptorBudget } from "../io/descriptors.ts";
+import { LocalFailure } from "../io/local_failure.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { AlertSender } from "./alerts.ts";
+import { Gates } from "./gates.ts";
 import type { Ledger } from "./ledger.ts";
-import { applyDeadline, applyPing, applySample, expectBoot, isBooting, type ProbeState } from "./machine.ts";
+import { applyDeadline, applySample, expectBoot, isBooting, type ProbeState } from "./machine.ts";
+import { raiseOwnProblem } from "./own_problems.ts";
 import { KILLED, takeSample } from "./samplers.ts";
+import type { StallMeter } from "./stalls.ts";
 import { restarts, seriesOf, startupOf, type Subject } from "./subject.ts";
 
 export interface Reading {
@@ -16,9 +23,18 @@ export interface MonitorContext {
   readonly ledger: Ledger;
   readonly runtime: Runtime;
   readonly alerts: AlertSender;
+  readonly gates: Gates;
+  readonly stalls: StallMeter;
 }
 
 const SIGNAL_GRACE = 200;
+// With no bound, a prober that falls behind opens a socket for every pod, and blames them for its own delay.
+const PODS_SAMPLED_AT_ONCE = 512;
+// Its pipes, and the handle of its process.
+const DESCRIPTORS_PER_COMMAND = 3;
+const LATE_AFTER = 5 * SECOND;
+// As a share of the timeout.
+const TOLERATED_STALL = 0.25;
 
 /** Makes liveness wait until the startup probe passes again, or has had its time. */
 export async function allowBoot(subject: Subject, { ledger, runtime }: MonitorContext): Promise<void> {
@@ -30,7 +46,7 @@ export async function allowBoot(subject: Subject, { ledger, runtime }: MonitorCo
 }
 
 /** Startup is sampled during a boot, and liveness after it. The state says which, so all workers agree. */
-async function isDue(subject: Subject, { ledger, runtime }: MonitorContext): Promise<boolean> {
+export async function isDue(subject: Subject, { ledger, runtime }: MonitorContext): Promise<boolean> {
   const startup = startupOf(subject);
   if (!startup) return true;
   const state = await ledger.stateOf(seriesOf(startup));
@@ -39,42 +55,69 @@ async function isDue(subject: Subject, { ledger, runtime }: MonitorContext): Pro
   return !hasBooted || state.incident !== undefined || state.unpublished.length > 0;
 }
 
+interface ReadOptions {
+  readonly sampling: AbortController;
+  isStopped(): boolean;
+  readonly isRound?: boolean;
+}
+
+export function sampleGates(): Gates {
+  return new Gates(PODS_SAMPLED_AT_ONCE, descriptorBudget("samples"));
+}
+
 /**
- * Samples a probe, or checks a heartbeat's deadline, and records that.
- * Undefined if that is not due, or if `isStopped` by then.
+ * Samples a probe, or checks a heartbeat's stored deadline, and records that.
+ * Undefined if that is not due, if `isStopped` by then, or if bellhop's own trouble spoilt the sample.
  */
 export async function read(
   subject: Subject,
   context: MonitorContext,
-  { sampling, isStopped, isRound }: { sampling: AbortController; isStopped(): boolean; isRound?: boolean },
+  options: ReadOptions,
 ): Promise<Reading | undefined> {
-  if (!await isDue(subject, context) || isStopped()) return undefined;
-  const { service: { kind }, pod, probe } = subject;
-  const { ledger, runtime, runtime: { clock } } = context;
-  const [series, startedAt, began] = [seriesOf(subject), clock.now(), clock.elapsed()];
-  const observe = (change: (old: ProbeState) => ProbeState): Promise<ProbeState> =>
-    ledger.observe(series, kind, change);
-  if (probe.heartbeat) {
-    return { state: await observe((old) => applyDeadline(old, probe, startedAt, restarts(subject))) };
+  const { service, probe } = subject;
+  const { gates, ledger, runtime, runtime: { clock } } = context;
+  const key = `${serviceKey(service)} ${probe.name}`;
+  const [cost, queuedAt] = [probe.exec ? DESCRIPTORS_PER_COMMAND : 1, clock.elapsed()];
+  await gates.enter(key, cost);
+  try {
+    if (!await isDue(subject, context) || options.isStopped()) return undefined;
+    if (probe.heartbeat) {
+      const now = clock.now();
+      const change = (old: ProbeState): ProbeState => applyDeadline(old, probe, now, restarts(subject));
+      return { state: await ledger.observe(seriesOf(subject), service.kind, change) };
+    }
+    if (!options.isRound && clock.elapsed() - queuedAt > Math.max(probe.period, LATE_AFTER)) {
+      raiseOwnProblem(runtime, "backlog", "samples are late, since too many are under way at once");
+    }
+    return await sample(subject, context, options);
+  } catch (error) {
+    if (!(error instanceof LocalFailure)) throw error;
+    raiseOwnProblem(runtime, "shortage", `a sample could not be taken: ${error.message}`);
+    return undefined;
+  } finally {
+    gates.leave(key, cost);
   }
+}
+
+async function sample(
+  subject: Subject,
+  { ledger, stalls, runtime }: MonitorContext,
+  { sampling, isStopped, isRound }: ReadOptions,
+): Promise<Reading | undefined> {
+  const { service: { kind }, pod, probe } = subject;
+  const { clock } = runtime;
+  const [startedAt, began, before] = [clock.now(), clock.elapsed(), stalls.read()];
   const failure = await takeSample(probe, pod, runtime, sampling);
-  const ms = clock.elapsed() - began;
+  const [ms, stalled] = [clock.elapsed() - began, stalls.read().stalled - before.stalled];
   // systemd signals our children along with us, and we may hear of their end first.
   if (failure === KILLED) await sleep(clock, SIGNAL_GRACE);
   if (isStopped()) return undefined;
-  const sample = { failure, startedAt, endedAt: clock.now(), by: ledger.worker, isRound };
-  const state = await observe((old) => applySample(old, probe, sample, restarts(subject)));
+  // Any failure may follow from a stall, since the pod may have given up on us.
+  if (failure !== undefined && stalled > TOLERATED_STALL * probe.timeout) {
+    throw new LocalFailure("bellhop was stopped or stalled");
+  }
+  const taken = { failure, startedAt, endedAt: clock.now(), by: ledger.worker, isRound };
+  const change = (old: ProbeState): ProbeState => applySample(old, probe, taken, restarts(subject));
+  const state = await ledger.observe(seriesOf(subject), kind, change);
   return { state, sample: { passed: failure === undefined, ms } };
-}
-
-/** Records a ping, or with `failure` a reported failure. Resolves once it is on disk. */
-export async function ping(
-  subject: Subject,
-  { ledger, runtime }: MonitorContext,
-  failure?: string,
-): Promise<void> {
-  const now = runtime.clock.now();
-  const change = (old: ProbeState): ProbeState =>
-    applyPing(old, subject.probe, now, restarts(subject), failure);
-  await ledger.observe(seriesOf(subject), subject.service.kind, change, true);
 }

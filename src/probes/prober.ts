@@ -2,18 +2,17 @@ import { byKey, type Service, serviceKey } from "../config/services.ts";
 import { SECOND } from "../core/duration.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Journal } from "../journal/journal.ts";
-import { type AlertObserver, AlertSender, hasTargets } from "./alerts.ts";
-import { Gates } from "./gates.ts";
+import { alertGates, type AlertObserver, AlertSender, hasTargets } from "./alerts.ts";
 import { Ledger } from "./ledger.ts";
-import { type MonitorContext, ping } from "./monitor.ts";
+import { type MonitorContext, sampleGates } from "./monitor.ts";
+import { raiseOwnProblem } from "./own_problems.ts";
 import { Runner } from "./runner.ts";
+import { StallMeter } from "./stalls.ts";
 import { seriesOf, type Subject, subjectsOf } from "./subject.ts";
 import { type Series, seriesKey } from "./transition.ts";
 
 // A few probes with a long period should not wait minutes for their first sample.
 const WIDEST_SPACING = SECOND;
-// With no bound, a prober that falls behind opens a socket for every pod, and blames them for its own delay.
-const PODS_SAMPLED_AT_ONCE = 512;
 
 function schedule({ probe }: Subject): string {
   return `${probe.period} ${probe.heartbeat?.every} ${probe.heartbeat?.grace}`;
@@ -24,7 +23,9 @@ export class Prober {
   readonly ledger: Ledger;
   #services = new Map<string, Service>();
   #runners = new Map<string, Runner>();
-  #gates = new Gates(PODS_SAMPLED_AT_ONCE);
+  #sampleGates = sampleGates();
+  #alertGates = alertGates();
+  #stalls: StallMeter;
   #context!: MonitorContext;
   #stopSender = new AbortController();
   #ending: Promise<unknown> = Promise.resolve();
@@ -32,6 +33,7 @@ export class Prober {
 
   constructor(journal: Journal, runtime: Runtime, private readonly observer: AlertObserver) {
     this.ledger = new Ledger(journal, runtime, (transition) => hasTargets(this.#services, transition));
+    this.#stalls = new StallMeter(runtime.clock, (message) => raiseOwnProblem(runtime, "time", message));
   }
 
   /** Starts probing, or takes on a new config. Probes that stay keep their schedule. */
@@ -42,11 +44,12 @@ export class Prober {
     const alerts = new AlertSender(this.ledger, this.#services, runtime, {
       stop: signal,
       observer: this.observer,
+      gates: this.#alertGates,
     });
     this.#ending = Promise.all([this.#ending, this.#sending]);
     // The old sender holds its claims until its attempts end, so the two never send the same alert.
     this.#sending = alerts.run();
-    this.#context = { ledger: this.ledger, runtime, alerts };
+    this.#context = { ledger: this.ledger, runtime, alerts, gates: this.#sampleGates, stalls: this.#stalls };
 
     const old = this.#runners;
     const context = (): MonitorContext => this.#context;
@@ -59,12 +62,14 @@ export class Prober {
         runner.subject = subject;
         old.delete(key);
       } else {
-        runner = new Runner(subject, context, this.#gates);
+        runner = new Runner(subject, context);
         fresh.push(runner);
       }
       this.#runners.set(key, runner);
     }
     this.#ending = Promise.all([this.#ending, ...old.values().map((runner) => runner.stop())]);
+    if (this.#runners.size > 0) this.#stalls.start();
+    else this.#stalls.stop();
     this.#start(fresh);
   }
 
@@ -82,15 +87,14 @@ export class Prober {
   async ping(service: Pick<Service, "scope" | "name">, failure?: string): Promise<boolean> {
     const found = this.#services.get(serviceKey(service));
     const heartbeats = subjectsOf(found ? [found] : []).filter(({ probe }) => probe.heartbeat);
-    for (const subject of heartbeats) {
-      await ping(subject, this.#context, failure);
-      this.#runners.get(seriesKey(seriesOf(subject)))?.wake();
-    }
+    const runners = heartbeats.map((subject) => this.#runners.get(seriesKey(seriesOf(subject)))!);
+    await Promise.all(runners.map((runner) => runner.heartbeat!.ping(failure).finally(() => runner.wake())));
     return heartbeats.length > 0;
   }
 
   async stop(): Promise<void> {
     this.#stopSender.abort();
+    this.#stalls.stop();
     await Promise.all([
       this.#ending,
       this.#sending,

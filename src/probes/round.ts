@@ -2,10 +2,11 @@ import { byKey, type Service } from "../config/services.ts";
 import { Lanes } from "../core/lanes.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Journal } from "../journal/journal.ts";
-import { AlertSender, hasTargets } from "./alerts.ts";
+import { alertGates, AlertSender, hasTargets } from "./alerts.ts";
 import { Ledger } from "./ledger.ts";
-import { read, type Reading } from "./monitor.ts";
+import { read, type Reading, sampleGates } from "./monitor.ts";
 import { restartIfDue } from "./restart.ts";
+import { StallMeter } from "./stalls.ts";
 import { seriesOf, type Subject, subjectsOf } from "./subject.ts";
 
 const PODS_AT_ONCE = 128;
@@ -27,8 +28,13 @@ export async function probeOnce(
   const known = byKey(services);
   const ledger = new Ledger(journal, runtime, (transition) => hasTargets(known, transition));
   const finished = new AbortController();
-  const alerts = new AlertSender(ledger, known, runtime, { stop, finished: finished.signal });
-  const context = { ledger, runtime, alerts };
+  const alerts = new AlertSender(ledger, known, runtime, {
+    stop,
+    finished: finished.signal,
+    gates: alertGates(),
+  });
+  const stalls = new StallMeter(runtime.clock);
+  const context = { ledger, runtime, alerts, stalls, gates: sampleGates() };
   const readings = new Map<Subject, Reading>();
 
   const isStopped = (): boolean => stop.aborted;
@@ -46,6 +52,7 @@ export async function probeOnce(
     await Promise.all(subjects.filter((subject) => subject !== startup).map(take));
   }
 
+  stalls.start();
   const sending = alerts.run();
   const subjects = subjectsOf(services);
   const lanes = new Lanes(PODS_AT_ONCE);
@@ -55,6 +62,7 @@ export async function probeOnce(
     lanes.add(() => takePod(ofPod).catch((error) => void errors.push(error)));
   }
   await lanes.idle();
+  stalls.stop();
   finished.abort();
   await sending;
   if (errors.length > 0) throw errors[0];

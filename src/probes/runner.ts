@@ -1,32 +1,25 @@
-import { serviceKey } from "../config/services.ts";
-import { SECOND } from "../core/duration.ts";
 import { reasonOf } from "../core/errors.ts";
-import type { Gates } from "./gates.ts";
-import { dueTransition, heartbeatDeadline, type ProbeState } from "./machine.ts";
-import { allowBoot, type MonitorContext, read, type Reading } from "./monitor.ts";
+import { Heartbeat } from "./heartbeat.ts";
+import { allowBoot, isDue, type MonitorContext, read, type Reading } from "./monitor.ts";
 import { restartIfDue } from "./restart.ts";
 import { startupOf, type Subject } from "./subject.ts";
 
 export const REMEMBERED_SAMPLES = 40;
 
-// Another worker's ping or a silence's end comes unannounced.
-const LONGEST_HEARTBEAT_WAIT = 5 * SECOND;
-
 /** Keeps one series sampled, at a fixed rate. A reload replaces its subject and leaves its schedule. */
 export class Runner {
   /** Latencies in milliseconds, the newest last. Those of failed samples are negative. */
   readonly samples: number[] = [];
+  readonly heartbeat: Heartbeat | undefined;
   #running: Promise<void> = Promise.resolve();
   #isStopped = false;
   #isWoken = false;
   #sampling: AbortController | undefined;
   #endPause = (): void => {};
 
-  constructor(
-    public subject: Subject,
-    private readonly context: () => MonitorContext,
-    private readonly gates: Gates,
-  ) {}
+  constructor(public subject: Subject, private readonly context: () => MonitorContext) {
+    this.heartbeat = subject.probe.heartbeat && new Heartbeat(() => this.subject, context);
+  }
 
   /** `offset` delays the first sample, so that probes do not all fire at once. */
   start(offset: number): void {
@@ -71,7 +64,7 @@ export class Runner {
       this.#isWoken = false;
       const { reading, hasRestarted } = await this.#take();
       const now = clock.elapsed();
-      if (heartbeat) next = now + this.#heartbeatWait(reading?.state);
+      if (this.heartbeat) next = now + this.heartbeat.wait(reading?.state);
       else if (hasRestarted) next = now + period;
       else if (reading) next = Math.max(next + period, now);
       // Liveness that waits for a boot looks again as often as that can end.
@@ -82,7 +75,7 @@ export class Runner {
   async #take(): Promise<{ reading?: Reading; hasRestarted?: boolean }> {
     const isStopped = (): boolean => this.#isStopped;
     try {
-      const reading = await this.#readInTurn(isStopped);
+      const reading = await this.#read(isStopped);
       if (reading?.sample) this.#remember(reading.sample);
       const hasRestarted = reading &&
         await restartIfDue(this.subject, reading.state, this.context(), isStopped);
@@ -93,26 +86,20 @@ export class Runner {
     }
   }
 
-  async #readInTurn(isStopped: () => boolean): Promise<Reading | undefined> {
-    const key = `${serviceKey(this.subject.service)} ${this.subject.probe.name}`;
-    await this.gates.enter(key);
+  async #read(isStopped: () => boolean): Promise<Reading | undefined> {
+    if (this.heartbeat) {
+      return await isDue(this.subject, this.context()) ? { state: await this.heartbeat.check() } : undefined;
+    }
     try {
       const sampling = this.#sampling = new AbortController();
       return await read(this.subject, this.context(), { sampling, isStopped });
     } finally {
       this.#sampling = undefined;
-      this.gates.leave(key);
     }
   }
 
   #logError(error: unknown): void {
     this.context().runtime.log("error", "probe.error", reasonOf(error), { pod: this.subject.pod.name });
-  }
-
-  #heartbeatWait(state: ProbeState | undefined): number {
-    if (!state || dueTransition(state)) return SECOND;
-    const left = heartbeatDeadline(state, this.subject.probe) - this.context().runtime.clock.now();
-    return state.phase === "unhealthy" ? LONGEST_HEARTBEAT_WAIT : Math.min(left, LONGEST_HEARTBEAT_WAIT);
   }
 
   #remember({ passed, ms }: NonNullable<Reading["sample"]>): void {

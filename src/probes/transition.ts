@@ -25,6 +25,11 @@ export function seriesKey({ scope, name, pod, probe }: Series): string {
   return JSON.stringify([scope, name, pod, probe]);
 }
 
+export function seriesFromKey(key: string): Series {
+  const [scope, name, pod, probe]: string[] = JSON.parse(key);
+  return { scope, name, pod, probe };
+}
+
 export function transitionId({ scope, name, pod, probe }: Series, transition: Slot, time: number): string {
   return sha256([scope, name, pod, probe, transition, Math.floor(time / SECOND)].join("|")).slice(0, 12);
 }

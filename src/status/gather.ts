@@ -9,8 +9,9 @@ import { type Journal, JournalUnavailable, type Reader } from "../journal/journa
 import type { ServiceOutline } from "../journal/roster.ts";
 import { type Parked, ParkedStore } from "../parked/store.ts";
 import { stateTable } from "../probes/ledger.ts";
+import { isReportedDown } from "../probes/machine.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
-import { type Series, seriesKey } from "../probes/transition.ts";
+import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
 import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status } from "./status.ts";
 
 interface StatusSources {
@@ -59,29 +60,36 @@ async function withStanding(listener: ListenerStatus, journal: Journal): Promise
   return standing ? { ...listener, cursor: sequenceToJson(standing.cursor), lag: standing.lag } : listener;
 }
 
-async function probeStatuses({ now, journal, services, samplesOf }: StatusSources): Promise<ProbeStatus[]> {
-  const isRead = journal && services.length > 0;
-  const states = new Map(isRead ? await stateTable(journal).list() : []);
-  const silences = new Map(isRead ? await silenceTable(journal).list() : []);
-  const unique = new Map(services.map((service) => [serviceKey(service), service]));
-  return [...unique].flatMap(([key, { scope, name, pods, probes }]) =>
-    pods.flatMap((pod) =>
-      probes.map((probe): ProbeStatus => {
-        const series = { scope, name, pod, probe };
-        const state = states.get(seriesKey(series));
-        return {
-          ...series,
-          state: state?.phase ?? "unknown",
-          since: isoTime(state?.since),
-          reason: state?.reason ?? "",
-          incident_id: state?.incident ?? null,
-          last_ping: isoTime(state?.pingedAt),
-          silenced_until: isoTime(silencedUntil(silences.get(key), now)),
-          samples: (samplesOf?.(series) ?? []).map((ms) => ({ passed: ms > 0, latency_ms: Math.abs(ms) })),
-        };
-      })
-    )
-  );
+/** The configured probes, and then the reported pods that are down. */
+async function probeStatuses(
+  { now, journal, services, samplesOf }: StatusSources,
+): Promise<ProbeStatus[]> {
+  const states = new Map(journal ? await stateTable(journal).list() : []);
+  const isAnyKnown = services.length > 0 || states.size > 0;
+  const silences = new Map(journal && isAnyKnown ? await silenceTable(journal).list() : []);
+  const shown = new Map<string, Series>();
+  for (
+    const { scope, name, pods, probes } of new Map(services.map((each) => [serviceKey(each), each])).values()
+  ) {
+    for (const series of pods.flatMap((pod) => probes.map((probe) => ({ scope, name, pod, probe })))) {
+      shown.set(seriesKey(series), series);
+    }
+  }
+  for (const [key, state] of states) if (isReportedDown(state)) shown.set(key, seriesFromKey(key));
+  return [...shown].map(([key, series]): ProbeStatus => {
+    const state = states.get(key);
+    const isDown = state !== undefined && isReportedDown(state);
+    return {
+      ...series,
+      state: isDown ? "unhealthy" : state?.phase ?? "unknown",
+      since: isoTime(isDown ? state.reportedAt ?? state.since : state?.since),
+      reason: (isDown ? state.reportedReason : state?.reason) ?? "",
+      incident_id: state?.incident ?? null,
+      last_ping: isoTime(state?.pingedAt),
+      silenced_until: isoTime(silencedUntil(silences.get(serviceKey(series)), now)),
+      samples: (samplesOf?.(series) ?? []).map((ms) => ({ passed: ms > 0, latency_ms: Math.abs(ms) })),
+    };
+  });
 }
 
 type Stored = Pick<Status, "listeners" | "probes" | "parked">;

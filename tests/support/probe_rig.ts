@@ -9,7 +9,7 @@ import { FakeClock } from "./fake_clock.ts";
 
 /** As much of a journal as probes use. It answers without any I/O, so a fake clock cannot overtake it. */
 class MemoryJournal {
-  readonly isShared = true;
+  isShared = true;
   readonly entries: Entry[] = [];
   isWritable = true;
   #tables = new Map<string, Map<string, unknown>>();
@@ -50,8 +50,8 @@ class MemoryJournal {
   }
 }
 
-/** A status, or one that takes a time to come. */
-type Answer = number | { status: number; after: number };
+/** A status, an error, or a status that takes a time to come. */
+type Answer = number | Error | { status: number; after: number };
 
 /** Probers on a fake clock, whose HTTP requests never leave the process. */
 export class Rig implements AsyncDisposable {
@@ -60,14 +60,16 @@ export class Rig implements AsyncDisposable {
   readonly requests: { at: number; path: string; body?: string }[] = [];
   /** By path. Any other gets a 200. */
   readonly answers: Record<string, Answer> = {};
+  readonly health = new Health(this.clock);
   #probers: Prober[] = [];
   #runtime = {
     clock: this.clock,
     log() {},
-    health: new Health(this.clock),
+    health: this.health,
     http: new HttpSender([], ({ pathname: path }, { body }, signal) => {
       this.requests.push({ at: this.clock.elapsed(), path, body });
       const answer = this.answers[path] ?? 200;
+      if (answer instanceof Error) return Promise.reject(answer);
       if (typeof answer === "number") return Promise.resolve(new Response(null, { status: answer }));
       return new Promise((resolve, reject) => {
         this.clock.after(answer.after, () => resolve(new Response(null, answer)));
@@ -93,6 +95,18 @@ export class Rig implements AsyncDisposable {
   /** The seconds at which this path was requested. */
   times(path: string): number[] {
     return this.requests.filter((request) => request.path === path).map(({ at }) => at / 1000);
+  }
+
+  /** Time passes, and no timer fires in it. Unlike real ones, the timers are then not overdue. */
+  stall(seconds: number): void {
+    const { elapsed } = this.clock;
+    this.clock.elapsed = () => elapsed() + seconds * 1000;
+    this.moveWallClock(seconds);
+  }
+
+  moveWallClock(seconds: number): void {
+    const { now } = this.clock;
+    this.clock.now = () => now() + seconds * 1000;
   }
 
   pass(seconds: number): Promise<void> {

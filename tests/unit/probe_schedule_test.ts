@@ -134,6 +134,7 @@ Deno.test("a heartbeat fails at its deadline, which a ping moves and a new proce
 
 Deno.test("a ping right after a journal outage closes the incident that began during it", async () => {
   await using rig = new Rig();
+  rig.journal.isShared = false;
   const prober = rig.start({ probes: { liveness: { heartbeat: { every: "1m" } } } });
   await rig.pass(1);
   rig.journal.isWritable = false;
@@ -143,7 +144,7 @@ Deno.test("a ping right after a journal outage closes the incident that began du
   await prober.ping(API);
   await rig.pass(10);
   assert.deepEqual([rig.times("/failure"), rig.times("/recovery"), rig.journal.entries.length], [
-    [60],
+    [61],
     [62],
     2,
   ]);
