@@ -4,8 +4,6 @@ import type { Config } from "../config/load.ts";
 import { defaultStateFile } from "../config/locations.ts";
 import { BellhopError, UsageError } from "../core/errors.ts";
 import { isLoopback } from "../core/host.ts";
-import { HttpSender } from "../io/http.ts";
-import { unverifiedTransport } from "../io/unverified_tls.ts";
 import { AvisoClient } from "../sources/aviso/client.ts";
 import type { CursorFiles } from "../sources/aviso/cursors.ts";
 import type { Session } from "./session.ts";
@@ -61,9 +59,12 @@ export function avisoClient(session: Session, config: Config): AvisoClient {
     }
     log("warn", "client.auth.plaintext", `sending credentials to ${baseUrl.host} over plain http`);
   }
-  const unverified = skipsVerification(session, config);
-  if (unverified) log("warn", "cli.tls.insecure_mode", "the Aviso server's certificate is not verified");
-  const http = unverified ? new HttpSender([], unverifiedTransport) : session.sender(config);
+  const insecure = skipsVerification(session, config);
+  if (insecure) log("warn", "cli.tls.insecure_mode", "the Aviso server's certificate is not verified");
   const { timeout, heartbeat_interval: heartbeatInterval } = config.settings;
-  return new AvisoClient({ baseUrl, ...found, timeout, heartbeatInterval }, http, clock);
+  return new AvisoClient(
+    { baseUrl, ...found, timeout, heartbeatInterval, insecure },
+    session.sender(config),
+    clock,
+  );
 }

@@ -2,7 +2,10 @@
 import type { Env } from "../core/env.ts";
 import { BellhopError } from "../core/errors.ts";
 import { timeOf } from "../core/time.ts";
+import { Proxies, PROXY_RULE } from "../io/proxy.ts";
+import { signingSecretWarning } from "../io/signature.ts";
 import { envUses } from "../template/parse.ts";
+import { renderText } from "../template/render.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import type { Problem } from "./error.ts";
 import type { Config } from "./load.ts";
@@ -40,7 +43,15 @@ function faultsOf({ templates = [], rehearse }: TriggerSpec, env: Env): string[]
   }
 }
 
+function weaknessOf({ settings: { sign } }: TriggerSpec, env: Env): string | undefined {
+  return sign && signingSecretWarning(renderText(sign.secret, { notification: undefined, env }));
+}
+
 function* lintHooks({ listeners, http, lostHooks }: Config): Generator<Finding> {
+  for (const [hook, { verify }] of Object.entries(http?.hooks ?? {})) {
+    const message = verify?.scheme === "standard-webhooks" && signingSecretWarning(verify.secret);
+    if (message) yield finding("warning", { path: `http.hooks.${hook}.verify.secret`, message });
+  }
   for (const hook of Object.keys(http?.hooks ?? {})) {
     if (listeners.some(({ event }) => event === hook)) continue;
     const message = "has no listener: its requests are stored and not acted on";
@@ -63,9 +74,11 @@ function* lintListeners({ listeners }: Config, env: Env): Generator<Finding> {
     }
     names.add(name);
     for (const [index, trigger] of triggers.entries()) {
-      for (const fault of faultsOf(trigger, env)) {
-        yield finding("check-error", place.at("triggers", index).problem(fault));
-      }
+      const here = place.at("triggers", index);
+      const faults = faultsOf(trigger, env);
+      for (const fault of faults) yield finding("check-error", here.problem(fault));
+      const weakness = faults.length === 0 && weaknessOf(trigger, env);
+      if (weakness) yield finding("warning", here.at("sign", "secret").problem(weakness));
     }
   }
 }
@@ -129,6 +142,7 @@ export function lintServices({ services, http, skipped }: Config): Finding[] {
 
 export function lint(config: Config, env: Env): Finding[] {
   return [
+    ...new Proxies(env).invalid.map((path) => finding("check-error", { path, message: PROXY_RULE })),
     ...lintHooks(config),
     ...lintServices(config),
     ...lintListeners(config, env),

@@ -31,6 +31,7 @@ export function backoff(retry: number, clock: Clock): number {
 
 function timedOut(ms: number): AttemptFailed {
   return new AttemptFailed(`trigger timed out after ${formatDuration(ms)}`, {
+    transport: "timeout",
     hint: "Raise timeout if the work really takes longer.",
   });
 }

@@ -43,7 +43,9 @@ export function classify(error: unknown): unknown {
   }
   if (!(error instanceof TransportError)) return error;
   return new AttemptFailed(`webhook: status=<transport error> ${error.message}`, {
-    hint: "The receiver could not be reached. Check that it is up, and its address, certificate and proxy.",
+    transport: error.kind,
+    hint: error.hint ??
+      "The receiver could not be reached. Check that it is up, and its address, certificate and proxy.",
   });
 }
 

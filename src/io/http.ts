@@ -1,7 +1,13 @@
+import type { SecureContext } from "node:tls";
 import { MINUTE, SECOND } from "../core/duration.ts";
+import { systemEnv } from "../core/env.ts";
 import { reasonOf } from "../core/errors.ts";
-import { maskUrls, utf8 } from "../core/text.ts";
-import { Reply } from "./reply.ts";
+import { utf8 } from "../core/text.ts";
+import { hasCredentials, isSocks, Proxies } from "./proxy.ts";
+import { type RawReply, Reply } from "./reply.ts";
+import { isCaAsLeaf, TransportError, transportError } from "./transport_error.ts";
+
+export { TransportError, transportError };
 
 export type Header = [name: string, value: string];
 
@@ -12,15 +18,19 @@ export interface HttpRequest {
   readonly body?: string;
   /** Follow a 301 or 302 even though that turns the request into a GET without a body. */
   readonly followAll?: boolean;
+  /** The headers hold a signature, so the request is not repeated at another origin, without them. */
+  readonly signed?: boolean;
+  /** Meet what a new client meets: a new lookup, a new connection and a full handshake. */
+  readonly fresh?: boolean;
+  /** Accept any certificate. */
+  readonly insecure?: boolean;
 }
 
 /** The request could never be sent. */
 export class BadRequest extends Error {}
-/** The request or its reply did not get through. The message holds no URL. */
-export class TransportError extends Error {}
 
 /** Sends one request and follows no redirect. */
-export type Transport = (url: URL, request: HttpRequest, signal?: AbortSignal) => Promise<Response>;
+export type Transport = (url: URL, request: HttpRequest, signal?: AbortSignal) => Promise<RawReply>;
 
 const MAX_REDIRECTS = 10;
 const MAX_RETRY_AFTER = 5 * MINUTE;
@@ -58,14 +68,6 @@ export function retryAfter({ headers }: { headers: Headers }, now: number): numb
   return ms >= 0 ? Math.min(ms, MAX_RETRY_AFTER) : undefined;
 }
 
-/** What went wrong under `fetch`, which quotes the whole URL in its errors. */
-export function transportError(error: unknown): TransportError {
-  const reason = reasonOf(error instanceof Error ? error.cause ?? error : error)
-    .replace(/^error sending request.*?\bfor (url )?\S+( \(\S+\))?: /s, "")
-    .replace(/^client error \(\w+\): /, "");
-  return new TransportError(maskUrls(reason));
-}
-
 function createClient(caCerts: readonly string[]): Deno.HttpClient {
   // Deno reads this variable once, for its first client. Commands must not inherit our setting.
   const chosenByUser = Deno.env.has("DENO_TLS_CA_STORE");
@@ -82,12 +84,17 @@ export class HttpSender {
   #caCerts: readonly string[];
   #client: Deno.HttpClient | undefined;
   #transport: Transport;
+  #proxies: Proxies | undefined;
+  #node: typeof import("./node_transport.ts") | undefined;
+  #trust: SecureContext | undefined;
+  /** Origins whose own certificate is marked CA:TRUE, and is trusted. */
+  #caAsLeaf = new Set<string>();
   #last: { text: string; url: URL } | undefined;
 
   /** `caCerts` are PEM texts, trusted besides the system's roots. */
   constructor(caCerts: readonly string[] = [], transport?: Transport) {
     this.#caCerts = caCerts;
-    this.#transport = transport ?? ((url, request, signal) => this.#fetch(url, request, signal));
+    this.#transport = transport ?? ((url, request, signal) => this.#sendOnce(url, request, signal));
   }
 
   /** Resolves with the last reply once its headers are in. The caller reads or cancels the body. */
@@ -107,11 +114,13 @@ export class HttpSender {
       if (!location) return reply;
       reply.cancel();
       const next = httpUrl(location, url);
-      if (!next) throw new TransportError("redirected to something that is not an http or https URL");
+      if (!next) {
+        throw new TransportError("reply", "redirected to something that is not an http or https URL");
+      }
       request = redirected(request, reply.status, next.origin === url.origin);
       url = next;
     }
-    throw new TransportError(`more than ${MAX_REDIRECTS} redirects`);
+    throw new TransportError("reply", `more than ${MAX_REDIRECTS} redirects`);
   }
 
   /** Most requests go where the last one went. */
@@ -120,9 +129,46 @@ export class HttpSender {
     return this.#last.url;
   }
 
-  #fetch(url: URL, { method, headers, body }: HttpRequest, signal?: AbortSignal): Promise<Response> {
-    const client = this.#client ??= createClient(this.#caCerts);
-    return fetch(url, { method, headers: headers as Header[], body, signal, client, redirect: "manual" });
+  /** With `fetch`, but for the cases that it gets wrong. */
+  async #sendOnce(url: URL, request: HttpRequest, signal?: AbortSignal): Promise<RawReply> {
+    const proxy = (this.#proxies ??= new Proxies(systemEnv)).for(url);
+    // `fetch` would send these credentials on to the receiver.
+    const proxyLogin = proxy && hasCredentials(proxy) && !isSocks(proxy);
+    if (request.fresh || request.insecure || proxyLogin || this.#caAsLeaf.has(url.origin)) {
+      return await this.#sendWithNode(url, request, proxy, signal);
+    }
+    try {
+      const { method, headers, body } = request;
+      const client = this.#fetchClient();
+      return await fetch(url, {
+        method,
+        headers: headers as Header[],
+        body,
+        signal,
+        client,
+        redirect: "manual",
+      });
+    } catch (error) {
+      if (!isCaAsLeaf(error)) throw error;
+      // The handshake failed, so nothing is sent twice.
+      const reply = await this.#sendWithNode(url, request, proxy, signal);
+      this.#caAsLeaf.add(url.origin);
+      return reply;
+    }
+  }
+
+  async #sendWithNode(url: URL, request: HttpRequest, proxy?: URL, signal?: AbortSignal): Promise<RawReply> {
+    const { sendOnce, trusting } = this.#node ??= await import("./node_transport.ts");
+    const trust = (): SecureContext => {
+      // The first client settles which roots Deno trusts, in node:tls too.
+      this.#fetchClient();
+      return this.#trust ??= trusting(this.#caCerts);
+    };
+    return await sendOnce(url, request, { proxy, insecure: request.insecure, trust }, signal);
+  }
+
+  #fetchClient(): Deno.HttpClient {
+    return this.#client ??= createClient(this.#caCerts);
   }
 
   close(): void {
@@ -137,10 +183,26 @@ function follows({ method, followAll }: HttpRequest, status: number): boolean {
 }
 
 function redirected(request: HttpRequest, status: number, sameOrigin: boolean): HttpRequest {
+  const isRepeated = status >= 307 || (request.method === "GET" && status !== 303);
+  if (request.signed && isRepeated && !sameOrigin) {
+    throw new TransportError(
+      "reply",
+      `a ${status} leads to another origin, where the signature may not follow`,
+      {
+        hint: "If you trust the new address, put it in url.",
+      },
+    );
+  }
   const headers = request.headers.filter(([name]) =>
     sameOrigin || SAFE_ACROSS_ORIGINS.has(name.toLowerCase())
   );
   if (status >= 307) return { ...request, headers };
   const withoutType = headers.filter(([name]) => name.toLowerCase() !== "content-type");
-  return { ...request, method: "GET", body: undefined, headers: withoutType };
+  return {
+    ...request,
+    method: "GET",
+    body: undefined,
+    headers: withoutType,
+    signed: request.signed && isRepeated,
+  };
 }

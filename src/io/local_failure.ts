@@ -17,3 +17,13 @@ export function shortageOf(error: unknown): string | undefined {
   const text = `${"code" in error ? error.code : ""} ${error.message.replace(/\w+:\/\/\S+/g, "")}`;
   return SHORTAGES.find(([sign]) => sign.test(text))?.[1] ?? shortageOf(error.cause);
 }
+
+/** Tries to open a descriptor, for when an error may hide that there was none. */
+export function descriptorShortage(): string | undefined {
+  try {
+    Deno.openSync(process.getBuiltinModule("node:os").devNull).close();
+    return undefined;
+  } catch (error) {
+    return shortageOf(error);
+  }
+}

@@ -2,6 +2,9 @@ import { Tail } from "./tail.ts";
 
 const SHORT_BODY = 64 * 1024;
 
+/** What a transport gives. The body is a byte stream. */
+export type RawReply = Pick<Response, "status" | "headers"> & { body: ReadableStream<Uint8Array> | null };
+
 /**
  * An HTTP reply whose body is still to come. Every way to read it ends when the request's signal aborts. A bare
  * body could wait for ever: Deno stops heeding the signal once the `Response` has been garbage collected.
@@ -13,9 +16,9 @@ export class Reply {
   #body: ReadableStream<Uint8Array> | null;
   #signal: AbortSignal | undefined;
 
-  constructor(response: Response, signal?: AbortSignal) {
+  constructor(response: RawReply, signal?: AbortSignal) {
     this.status = response.status;
-    this.ok = response.ok;
+    this.ok = this.status >= 200 && this.status < 300;
     this.headers = response.headers;
     this.#body = response.body;
     this.#signal = signal;

@@ -19,7 +19,9 @@ const LATER_DELAY = 30 * SECOND;
 const ATTEMPT_TIMEOUT = 10 * SECOND;
 
 function timedOut(): AttemptFailed {
-  return new AttemptFailed(`no complete reply within ${formatDuration(ATTEMPT_TIMEOUT)}`);
+  return new AttemptFailed(`no complete reply within ${formatDuration(ATTEMPT_TIMEOUT)}`, {
+    transport: "timeout",
+  });
 }
 
 /** One target of one transition. */

@@ -5,7 +5,7 @@ import { formatDuration } from "../core/duration.ts";
 import { shorten } from "../core/text.ts";
 import { USER_AGENT } from "../core/version.ts";
 import { type Header, headerValue, transportError } from "../io/http.ts";
-import { LocalFailure, shortageOf } from "../io/local_failure.ts";
+import { LocalFailure } from "../io/local_failure.ts";
 import { runProgram } from "../io/process.ts";
 import type { Reply } from "../io/reply.ts";
 import type { Runtime } from "../io/runtime.ts";
@@ -40,7 +40,7 @@ async function httpGet(
   const headers: Header[] = Object.entries(http_headers);
   if (!headerValue(headers, "user-agent")) headers.push(["User-Agent", USER_AGENT]);
   const target = forPod(url ?? `${scheme}://${host}:${pod.port ?? port}${path}`, { ...pod, host });
-  const reply = await http.send({ method: "GET", url: target, headers }, signal);
+  const reply = await http.send({ method: "GET", url: target, headers, fresh: true }, signal);
   const passed = reply.status >= 200 && reply.status < 400;
   if (passed && body_contains) {
     return await contains(reply, body_contains) ? undefined : "the reply lacks the expected text";
@@ -66,13 +66,6 @@ async function exec(command: string[], pod: Pod, { clock }: Runtime, signal: Abo
   const { code } = await runProgram(program, clock, signal);
   if (code === 0) return undefined;
   return code < 0 ? KILLED : `exit code ${code}`;
-}
-
-function shortReason(error: unknown): string {
-  const reason = transportError(error).message;
-  if (/failed to lookup address|dns error/i.test(reason)) return "dns: no such host";
-  const [, cause] = /(connection refused|no route to host|network is unreachable)/i.exec(reason) ?? [];
-  return cause ? `connect: ${cause.toLowerCase()}` : shorten(reason, 200);
 }
 
 /**
@@ -106,9 +99,9 @@ export async function takeSample(
     if (probe.exec) return await exec(probe.exec.command, pod, runtime, signal);
     return await tcpSocket(pod, pod.port ?? probe.tcp_socket!.port!, signal);
   } catch (error) {
-    const shortage = shortageOf(error);
-    if (shortage) throw new LocalFailure(shortage);
-    return signal.aborted ? `timeout after ${formatDuration(probe.timeout)}` : shortReason(error);
+    const { kind, summary } = transportError(error);
+    if (kind === "local") throw new LocalFailure(summary);
+    return signal.aborted ? `timeout after ${formatDuration(probe.timeout)}` : shorten(summary, 200);
   } finally {
     cancel();
   }

@@ -53,6 +53,7 @@ interface Policy {
   readonly timeout?: number;
   readonly fail_fast?: boolean;
   readonly retry_on?: readonly number[];
+  readonly sign?: { readonly secret: Template };
 }
 
 /** A configured trigger. It holds secrets: never print one. */

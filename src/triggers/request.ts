@@ -65,7 +65,7 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
     const body = method === "GET"
       ? undefined
       : shape.body(scope, headerValue(headers, "content-type")!, template);
-    return { method, url, headers, body, followAll: settings.follow_redirects };
+    return { method, url, headers, body, followAll: settings.follow_redirects, signed: !!settings.sign };
   }
 
   /** Throws as an attempt would for a request that it cannot build. */

@@ -60,3 +60,23 @@ Deno.test("a redirect away from HTTP is blamed on the receiver", async () => {
     "<transport error> redirected to something that is not",
   );
 });
+
+const sign = { secret: btoa("twenty-four secret bytes") };
+
+Deno.test("a signed request is not repeated at another origin", async () => {
+  await using other = new Receiver();
+  for (const [status, method] of [[307, "POST"], [308, "POST"], [302, "GET"]] as const) {
+    await using first = new Receiver([redirect(307), redirect(status, other.url)]);
+    const result = await dispatch([{ type: "webhook", url: first.url, method, sign }]);
+    assertFailed(result, `a ${status} leads to another origin`);
+    assert.match(first.requests[1].headers["webhook-signature"], /^v1,/);
+  }
+  assert.deepEqual(other.requests, []);
+});
+
+Deno.test("a 303 says that a signed request was taken, so it may lead anywhere", async () => {
+  await using other = new Receiver();
+  await using first = new Receiver([redirect(303, other.url)]);
+  assertSucceeded(await dispatch([{ type: "webhook", url: first.url, sign }]));
+  assert.deepEqual(other.bodies, [""]);
+});

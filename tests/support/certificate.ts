@@ -10,3 +10,13 @@ export async function loopbackCertificate(space: Workspace): Promise<{ cert: str
   assert.equal(code, 0, stderr);
   return { cert: space.read("server.pem"), key: space.read("server.key") };
 }
+
+/** What `openssl req -x509` makes by default, in NAME.pem: self-signed and marked CA:TRUE, for localhost. */
+export async function selfSignedCertificate(space: Workspace, name: string, { expired = false } = {}) {
+  const { code, stderr } = await space.shell(
+    `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout ${name}.key |
+      openssl x509 -key ${name}.key -days ${expired ? -1 : 30} -out ${name}.pem`,
+  );
+  assert.equal(code, 0, stderr);
+  return { cert: space.read(`${name}.pem`), key: space.read(`${name}.key`) };
+}

@@ -122,3 +122,11 @@ export class Site implements AsyncDisposable {
     this.space[Symbol.dispose]();
   }
 }
+
+/** Takes one `http_get` sample. Gives its reason, which is empty if it passed. */
+export async function sampleOnce(space: Workspace, http_get: object, env = {}, top = {}): Promise<string> {
+  const services = [{ name: "web", probes: { readiness: { ...BRISK, http_get } } }];
+  space.write("sample.yaml", { data_dir: "data", services, ...top });
+  const { stdout, stderr } = await space.run(["--config", "sample.yaml", "probe", "--json"], { env });
+  return stdout ? JSON.parse(stdout).reason : stderr;
+}

@@ -18,6 +18,8 @@ export interface Server {
   readonly timeout?: number;
   /** How often the server sends a heartbeat, in milliseconds. */
   readonly heartbeatInterval?: number;
+  /** Accept any certificate. */
+  readonly insecure?: boolean;
 }
 
 const MAX_REPLY = 16 * 1024 * 1024;
@@ -68,7 +70,13 @@ export class AvisoClient {
     const url = `${this.address}api/v1/${path}`;
     try {
       return await this.http.send(
-        { method: body ? "POST" : "GET", url, headers, body: JSON.stringify(body) },
+        {
+          method: body ? "POST" : "GET",
+          url,
+          headers,
+          body: JSON.stringify(body),
+          insecure: this.server.insecure,
+        },
         signal,
       );
     } catch (error) {

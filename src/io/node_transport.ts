@@ -1,0 +1,102 @@
+// Sends with node:http what `fetch` gets wrong. Each request has a connection of its own.
+import { type IncomingMessage, request as httpRequest } from "node:http";
+import { pipeline, type Readable } from "node:stream";
+import type { SecureContext } from "node:tls";
+import type { HttpRequest } from "./http.ts";
+import { credentialsHeader, isForwarded, openConnection, type Route } from "./node_connection.ts";
+import type { RawReply } from "./reply.ts";
+import { TransportError, transportError } from "./transport_error.ts";
+
+/** As lenient as `fetch`, which takes bare line feeds. That is safe on a connection that is used once. */
+const PARSING = { insecureHTTPParser: true, maxHeaderSize: 400 * 1024 };
+
+/** Deno's roots, which are those of `fetch`, and these. The `ca` option would parse every root at each handshake. */
+export function trusting(caCerts: readonly string[]): SecureContext {
+  const trust = process.getBuiltinModule("node:tls").createSecureContext();
+  if (caCerts.length > 0) trust.context.addCACert(caCerts.join("\n"));
+  return trust;
+}
+
+function headersFor(url: URL, { headers }: HttpRequest, body?: Uint8Array): Record<string, string> {
+  const given = new Map<string, string>();
+  for (const [name, value] of headers) {
+    const key = name.toLowerCase();
+    given.set(key, given.has(key) ? `${given.get(key)}, ${value}` : value);
+  }
+  return {
+    host: url.host,
+    accept: "*/*",
+    ...credentialsHeader("authorization", url),
+    ...Object.fromEntries(given),
+    ...body && { "content-length": String(body.length) },
+  };
+}
+
+function decoded(message: IncomingMessage): Readable {
+  const encoding = message.headers["content-encoding"];
+  if (encoding !== "gzip" && encoding !== "br") return message;
+  const zlib = process.getBuiltinModule("node:zlib");
+  return pipeline(message, encoding === "br" ? zlib.createBrotliDecompress() : zlib.createGunzip(), () => {});
+}
+
+function bodyOf(message: IncomingMessage): ReadableStream<Uint8Array> {
+  let chunks: AsyncIterator<Uint8Array> | undefined;
+  return new ReadableStream({
+    type: "bytes",
+    async pull(controller) {
+      const { done, value } = await (chunks ??= decoded(message)[Symbol.asyncIterator]()).next();
+      // A copy, since the stream takes away the buffer, which other chunks may share.
+      if (!done) return controller.enqueue(new Uint8Array(value));
+      controller.close();
+      controller.byobRequest?.respond(0);
+    },
+    cancel: () => void message.destroy(),
+  });
+}
+
+function replyOf(message: IncomingMessage): RawReply {
+  const headers = new Headers();
+  const { rawHeaders, statusCode } = message;
+  for (let at = 0; at < rawHeaders.length; at += 2) headers.append(rawHeaders[at], rawHeaders[at + 1]);
+  return { status: statusCode!, headers, body: bodyOf(message) };
+}
+
+/** Sends one request and follows no redirect. */
+export async function sendOnce(
+  url: URL,
+  request: HttpRequest,
+  route: Route,
+  signal?: AbortSignal,
+): Promise<RawReply> {
+  const socket = await openConnection(url, route, signal).catch((error) => {
+    throw transportError(error, true);
+  });
+  try {
+    const body = request.body === undefined ? undefined : Buffer.from(request.body);
+    const headers = headersFor(url, request, body);
+    let path = url.pathname + url.search;
+    if (isForwarded(url, route.proxy)) {
+      path = url.origin + path;
+      Object.assign(headers, credentialsHeader("proxy-authorization", route.proxy));
+    }
+    const message = await new Promise<IncomingMessage>((resolve, reject) => {
+      const sending = httpRequest({
+        method: request.method,
+        path,
+        headers,
+        createConnection: () => socket,
+        ...PARSING,
+      })
+        .on("response", resolve)
+        .on("error", reject)
+        .on("close", () => reject(new TransportError("reply", "connection closed without a reply")));
+      // Deno's TLS socket writes the head as UTF-8, and not byte for byte, if the body is in the same write.
+      if (body) sending.write("", "latin1", () => sending.end(body));
+      else sending.end();
+    });
+    return replyOf(message.on("close", () => socket.destroy()));
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  }
+}

@@ -1,0 +1,96 @@
+import { reasonOf } from "../core/errors.ts";
+import type { TransportKind } from "../core/failure.ts";
+import { maskUrls } from "../core/text.ts";
+import { descriptorShortage, shortageOf } from "./local_failure.ts";
+
+/** The request or its reply did not get through. The message holds no URL. */
+export class TransportError extends Error {
+  /** The cause in a few words, as a probe gives it. */
+  readonly summary: string;
+  readonly hint: string | undefined;
+
+  constructor(
+    readonly kind: TransportKind,
+    message: string,
+    { summary = message, hint }: { summary?: string; hint?: string } = {},
+  ) {
+    super(message);
+    this.summary = summary;
+    this.hint = hint;
+  }
+}
+
+// Each sign has the code that node:net or node:tls gives, and the words that `fetch` gives.
+const CERTIFICATE_FAULTS: readonly (readonly [sign: RegExp, words: string])[] = [
+  [/CERT_HAS_EXPIRED|certificate: (Expired|certificate expired)/, "it has expired"],
+  [/CERT_NOT_YET_VALID|NotValidYet|not valid yet/, "it is not valid yet, by this machine's clock"],
+  [/CERT_ALTNAME_INVALID|NotValidForName|not valid for name/, "it is for another host name"],
+  [/CERT_REVOKED|Revoked/, "it has been revoked"],
+  [
+    /SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)|CERT_UNTRUSTED|UnknownIssuer|CaUsedAsEndEntity/,
+    "its issuer is unknown: to trust it, list the issuer's certificate in tls.ca_bundle or give --ca-bundle",
+  ],
+  [
+    /CERT_SIGNATURE_FAILURE|BadSignature/,
+    "it was not signed by the issuer of that name: check tls.ca_bundle",
+  ],
+  [/INVALID_PURPOSE|InvalidPurpose|extended key usage/, "it is not meant for a server"],
+  [/UnsupportedCertVersion/, "it is of the old X.509 version 1: issue it again with a subjectAltName"],
+  [/UnsupportedSignatureAlgorithm/, "it is signed with an algorithm that is too weak or unknown"],
+  [
+    /invalid peer certificate|\bCERT_|\bINVALID_CA\b|PATH_LENGTH/,
+    "it is malformed, or breaks its issuer's limits",
+  ],
+];
+
+const FAILED_LOOKUP = /ENOTFOUND|\bEAI_|getaddrinfo|failed to lookup address|dns error/;
+
+const NETWORK_FAULTS: readonly (readonly [sign: RegExp, kind: TransportKind, summary: string])[] = [
+  [FAILED_LOOKUP, "connection", "dns: no such host"],
+  [/ECONNREFUSED|connection refused/i, "connection", "connect: connection refused"],
+  [/EHOSTUNREACH|no route to host/i, "connection", "connect: no route to host"],
+  [/ENETUNREACH|network is unreachable/i, "connection", "connect: network is unreachable"],
+  [/ETIMEDOUT|timed out/i, "timeout", "the connection timed out"],
+  [/ECONNRESET|EPIPE/, "reply", "connection closed before the reply was complete"],
+  [/\bHPE_/, "reply", "invalid HTTP in the reply"],
+];
+
+/** `fetch` puts the reason in `cause`. Of several addresses, one that this machine cannot use says least. */
+function causeOf(error: unknown): unknown {
+  if (error instanceof AggregateError) {
+    return error.errors.find((each) => !shortageOf(each)) ?? error.errors[0];
+  }
+  return error instanceof Error ? error.cause ?? error : error;
+}
+
+/** Classifies what a transport threw. `connecting` says that no byte of the request had been sent. */
+export function transportError(error: unknown, connecting = false): TransportError {
+  if (error instanceof TransportError) return error;
+  const cause = causeOf(error);
+  // `fetch` quotes the whole URL.
+  const staged = reasonOf(cause).replace(/^error sending request.*?\bfor (url )?\S+( \(\S+\))?: /s, "");
+  const reason = maskUrls(staged.replace(/^client error \(\w+\): /, ""));
+  const code = cause instanceof Error && "code" in cause ? cause.code : undefined;
+  const text = `${code ?? ""} ${reason}`;
+
+  // A lookup that had no descriptor says that there is no such host.
+  const shortage = shortageOf(cause) ?? (FAILED_LOOKUP.test(text) ? descriptorShortage() : undefined);
+  if (shortage) {
+    const hint =
+      "The trouble is on this machine, and not at the receiver. Check its limits, such as ulimit -n.";
+    return new TransportError("local", shortage, { hint });
+  }
+  const words = CERTIFICATE_FAULTS.find(([sign]) => sign.test(text))?.[1];
+  if (words) {
+    const hint = "Nothing was sent. Check the receiver's certificate.";
+    return new TransportError("certificate", `invalid peer certificate: ${words}`, { hint });
+  }
+  const [, kind = "reply", summary = reason] = NETWORK_FAULTS.find(([sign]) => sign.test(text)) ?? [];
+  const unconnected = kind === "reply" && (connecting || staged.startsWith("client error (Connect)"));
+  return new TransportError(unconnected ? "connection" : kind, code ? summary : reason, { summary });
+}
+
+/** `fetch` refuses a server's certificate that is marked CA:TRUE, even one that it was told to trust. */
+export function isCaAsLeaf(error: unknown): boolean {
+  return reasonOf(causeOf(error)).endsWith("(CaUsedAsEndEntity))");
+}
