@@ -75,3 +75,15 @@ Deno.test("a sample sends its URL's password, and searches a compressed body", a
   assert.equal(await sampleOnce(space, { url, body_contains: "ready now" }), "");
   assert.equal(server.requests[0].headers.authorization, `Basic ${btoa("me:a@b")}`);
 });
+
+Deno.test("a handshake or a proxy that never answers costs one timeout", async () => {
+  await using site = new Site();
+  const { url, listener } = rawServer("");
+  using _ = listener;
+  const http_get = { url: url.replace("http", "https") };
+  site.configure({ probes: { readiness: { http_get, ...BRISK, timeout: "300ms" } } });
+  for (const HTTPS_PROXY of ["", url, url.replace("http", "socks5")]) {
+    const { stdout } = await site.run(["probe", "--json"], { env: { HTTPS_PROXY } });
+    assert.equal(JSON.parse(stdout).reason, "timeout after 300ms");
+  }
+});
