@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
 import type { Clock } from "../core/clock.ts";
 import { MINUTE, SECOND } from "../core/duration.ts";
@@ -9,6 +10,7 @@ const NEXT_HEADERS_DEADLINE = 2 * MINUTE;
 interface Connection {
   /** Requests whose headers have come, and that have no reply yet. */
   underWay: number;
+  latest?: IncomingMessage;
   wasAnswered: boolean;
   idleSince: number;
 }
@@ -29,21 +31,27 @@ export class Connections {
   add(socket: Socket): void {
     this.#open.set(socket, { underWay: 0, wasAnswered: false, idleSince: this.clock.elapsed() });
     socket.on("close", () => this.#open.delete(socket));
+    // Deno would go on waiting for the rest of a body, from a client that can send no more.
+    socket.on("end", () => {
+      if (this.#open.get(socket)?.latest?.complete === false) this.#close(socket);
+    });
     if (this.#open.size <= this.limit) return;
     const [oldest, { wasAnswered }] = this.#idle().next().value!;
     this.#close(oldest);
     this.onFull(!wasAnswered);
   }
 
-  requestBegan(socket: Socket): void {
-    const connection = this.#open.get(socket);
-    if (connection) connection.underWay++;
+  requestBegan(message: IncomingMessage): void {
+    const connection = this.#open.get(message.socket);
+    if (!connection) return;
+    connection.underWay++;
+    connection.latest = message;
   }
 
   requestEnded(socket: Socket): void {
     const connection = this.#open.get(socket);
     if (!connection) return;
-    connection.underWay--;
+    if (--connection.underWay === 0) connection.latest = undefined;
     connection.wasAnswered = true;
     connection.idleSince = this.clock.elapsed();
     this.#open.delete(socket);

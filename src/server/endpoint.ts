@@ -87,7 +87,7 @@ export class Endpoint {
 
   async #serve(message: IncomingMessage, response: ServerResponse, askForBody?: () => void): Promise<void> {
     const { socket } = message;
-    this.#connections.requestBegan(socket);
+    this.#connections.requestBegan(message);
     try {
       const reply = await this.handle(new Incoming(message, askForBody));
       if (this.#closed.signal.aborted) response.shouldKeepAlive = false;

@@ -46,6 +46,17 @@ Deno.test("large bodies share a memory budget, which leaves small ones alone and
   await until(async () => (await site.post("/hooks/in", ["x".repeat(15 * MIB)])).status === 202);
 });
 
+Deno.test("a client that leaves in the middle of a body gives its share back at once", async () => {
+  await using site = await serving({ max_body: "16MiB" });
+  for (let count = 0; count < 5; count++) {
+    using client = await RawClient.open(site.url, requestHead(HOOK, { "Content-Length": 16 * MIB }));
+    await client.send("x".repeat(15 * MIB));
+    await client.endSending();
+    await client.closed();
+    assert.doesNotMatch(client.received, /503/);
+  }
+});
+
 Deno.test("clients that are slow in the headers or the body are cut off, and hold nobody up", async () => {
   await using site = await serving();
   using silent = await RawClient.open(site.url);

@@ -31,6 +31,10 @@ export class RawClient implements Disposable {
     while (rest.length > 0) rest = rest.subarray(await this.socket.write(rest).catch(() => Infinity));
   }
 
+  endSending(): Promise<void> {
+    return this.socket.closeWrite();
+  }
+
   /** The status of the first reply. */
   async status(): Promise<number> {
     return Number((await until(() => /^HTTP\/1\.1 (\d{3}) /.exec(this.received)))[1]);
