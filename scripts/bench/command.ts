@@ -31,9 +31,11 @@ export class Site extends Workspace {
     return this.spawn(["sh", "-c", 'exec "$@" >stdout', "sh", ...this.command, ...args]);
   }
 
-  /** Starts the daemon, and waits until its endpoint is open. */
-  async serve(): Promise<Running> {
-    const daemon = this.start(["listen"]);
+  /** Starts the daemon, after the shell line `setUp` if there is one, and waits until its endpoint is open. */
+  async serve(setUp?: string): Promise<Running> {
+    const daemon = setUp
+      ? this.spawn(["sh", "-c", `${setUp}; exec "$@"`, "sh", ...this.command, "listen"])
+      : this.start(["listen"]);
     try {
       await daemon.waitForStderr("Serving on");
       return daemon;

@@ -1,6 +1,8 @@
 import { type Running, until } from "../../tests/support/bellhop.ts";
 import { expectSuccess, type Site } from "../bench/command.ts";
 
+export const DESCRIPTOR_LIMIT = 1024;
+
 /** The daemon under test, over all its restarts. Whatever it does wrong is thrown. */
 export class Daemon implements AsyncDisposable {
   #running!: Running;
@@ -12,11 +14,11 @@ export class Daemon implements AsyncDisposable {
   }
 
   async start(): Promise<void> {
-    this.#running = await this.site.serve();
+    this.#running = await this.site.serve(`ulimit -n ${DESCRIPTOR_LIMIT}; trap '' XFSZ`);
   }
 
   async stop(signal: Deno.Signal): Promise<void> {
-    this.#signal(signal);
+    this.signal(signal);
     const result = await this.#running.exit();
     if (signal !== "SIGKILL") expectSuccess(result);
   }
@@ -25,7 +27,7 @@ export class Daemon implements AsyncDisposable {
     const running = this.#running;
     // Only what it says from now on counts.
     running.stderr = "";
-    this.#signal("SIGHUP");
+    this.signal("SIGHUP");
     await running.waitForStderr("daemon.reload");
     if (running.stderr.includes("daemon.reload.failed")) {
       throw new Error(`a reload failed: ${running.stderr}`);
@@ -38,7 +40,11 @@ export class Daemon implements AsyncDisposable {
     await until(() => announced() >= count, () => `${count} listeners: ${this.#running.stderr}`);
   }
 
-  #signal(signal: Deno.Signal): void {
+  pauseStderr(): Disposable {
+    return this.#running.pauseStderr();
+  }
+
+  signal(signal: Deno.Signal): void {
     if (this.#running.hasExited) {
       throw new Error(`the daemon ended by itself: ${this.#running.stderr.slice(-500)}`);
     }

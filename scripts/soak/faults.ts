@@ -1,5 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { Daemon } from "./daemon.ts";
+import type { Job } from "./feeds/heartbeat.ts";
 import type { Random } from "./random.ts";
 import type { Mood } from "./receiver.ts";
 import type { Feed, World } from "./world.ts";
@@ -7,7 +8,10 @@ import type { Feed, World } from "./world.ts";
 export interface Stage extends World {
   readonly daemon: Daemon;
   readonly feeds: readonly Feed[];
+  readonly job: Job;
   readonly random: Random;
+  /** Writes the config, with these services besides those of the feeds. */
+  configure(services: readonly object[]): void;
 }
 
 export interface Fault {

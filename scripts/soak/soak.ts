@@ -9,8 +9,10 @@ import { Daemon } from "./daemon.ts";
 import { deal, FATAL, type Fault, type Stage, SURVIVABLE } from "./faults.ts";
 import { avisoFeed } from "./feeds/aviso.ts";
 import { dispatchFeed, notifyFeed } from "./feeds/commands.ts";
+import { heartbeatFeed } from "./feeds/heartbeat.ts";
 import { commandFeed, intakeFeed, parkingFeed } from "./feeds/intake.ts";
 import { probesFeed } from "./feeds/probes.ts";
+import { OWN_TROUBLE } from "./own_faults.ts";
 import { Random } from "./random.ts";
 import { Receiver } from "./receiver.ts";
 import type { Outcome, Phase } from "./report.ts";
@@ -27,6 +29,8 @@ export interface SoakOptions {
 
 const LANES = 4;
 const SHARE_WITH_RESTARTS = 0.6;
+// Each of these takes seconds, so a round of them is added for only so many of the others.
+const FAULTS_PER_OWN_ROUND = 200;
 const RETRY_PAUSE = 2000;
 
 function listenerFeeds(world: World): Feed[] {
@@ -86,10 +90,14 @@ export async function soak({ command, faults, seed, patience }: SoakOptions): Pr
   await using receiver = await Receiver.start();
   const world: World = { site, aviso, receiver, port: freePort() };
   await using probes = probesFeed(world);
-  const feeds = [...listenerFeeds(world), probes];
+  const job = heartbeatFeed(world);
+  const feeds = [...listenerFeeds(world), probes, job];
   const listeners = feeds.flatMap(({ listeners = [] }) => listeners);
   const http = { listen: `127.0.0.1:${world.port}` };
-  site.configure({ base_url: aviso.url, http, listeners, services: probes.services });
+  const services = feeds.flatMap(({ services = [] }) => services);
+  const configure = (more: readonly object[]): void =>
+    site.configure({ base_url: aviso.url, http, listeners, services: [...services, ...more] });
+  configure([]);
   await using daemon = new Daemon(site);
   await daemon.start();
   await daemon.listening(listeners.length);
@@ -102,11 +110,17 @@ export async function soak({ command, faults, seed, patience }: SoakOptions): Pr
   // Should a fault throw, the traffic could not end while the receiver is ill.
   traffic.defer(() => void (receiver.mood = "well"));
 
-  const stage: Stage = { ...world, daemon, feeds, random: new Random(String(seed)) };
+  const stage: Stage = { ...world, daemon, feeds, job, configure, random: new Random(String(seed)) };
   const withRestarts = Math.round(SHARE_WITH_RESTARTS * faults);
   const phases = [
     await inflict(stage, "Across restarts", [...FATAL, ...FATAL, ...SURVIVABLE], withRestarts),
     await inflict(stage, "In one process", SURVIVABLE, faults - withRestarts),
+    await inflict(
+      stage,
+      "Its own trouble",
+      OWN_TROUBLE,
+      OWN_TROUBLE.length * Math.ceil(faults / FAULTS_PER_OWN_ROUND),
+    ),
   ];
   await traffic.disposeAsync();
   const undelivered = await drain(feeds, patience);

@@ -31,6 +31,30 @@ async function outages() {
   assert.deepEqual([...new Set(fleet.bodies("job"))], ["first", "restarted", "wiped"]);
 }
 
+async function heartbeatInAnOutage() {
+  await using server = await new NatsServer().start();
+  await using fleet = new Fleet();
+  const probes = { liveness: { heartbeat: { every: "2s", grace: "1s" } } };
+  const on_probe = { failure: { url: `${fleet.receiver.url}/alert` } };
+  fleet.configure({
+    journal: { url: server.url },
+    services: [{ scope: "prod", name: "job", probes, on_probe }],
+  });
+  const pinged = await fleet.worker();
+  const pingUntil = (done: (status: number) => boolean) =>
+    until(async () => done(await pinged.post("/ping/prod/job")));
+  const pingFor = (ms: number, end = performance.now() + ms) => pingUntil(() => performance.now() > end);
+  let other: Worker | undefined;
+  await Promise.all([fleet.worker().then((worker) => other = worker), pingUntil(() => other !== undefined)]);
+  await server.kill();
+  await pingFor(5000);
+  assert.match(other!.process.stderr, /pings cannot be stored/);
+  await Promise.all([server.start(), pingUntil((status) => status === 200)]);
+  await pingFor(4000);
+  assert.deepEqual(fleet.bodies("alert"), []);
+  assert.match((await fleet.delivered("alert", 1))[0], /no ping for 3s/);
+}
+
 async function alertsInAnOutage() {
   await using server = await new NatsServer().start();
   await using fleet = new Fleet();
@@ -71,6 +95,7 @@ Deno.test("trouble with NATS, and the commands", async (t) => {
   const cases = {
     "NATS down at start, later, and back empty: 503, then it carries on": outages,
     "a failure is sent while NATS is down, and its recovery afterwards": alertsInAnOutage,
+    "no worker blames a job while NATS is down, and its later death is reported": heartbeatInAnOutage,
 
     async "foreign messages are parked with a reason, and the listener goes on"() {
       await using fleet = named("foreign", {}, { on_failure: "stop" });

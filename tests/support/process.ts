@@ -19,6 +19,7 @@ export class Running implements AsyncDisposable {
   #child: Deno.ChildProcess;
   #stdin: WritableStreamDefaultWriter<Uint8Array>;
   #result: Promise<Result>;
+  #stderrResumed: Promise<void> | undefined;
 
   constructor([program, ...args]: string[], options: { cwd: string; env: Record<string, string> }) {
     const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
@@ -29,7 +30,10 @@ export class Running implements AsyncDisposable {
 
   async #collect(): Promise<Result> {
     const read = async (name: "stdout" | "stderr") => {
-      for await (const text of this.#child[name].pipeThrough(new TextDecoderStream())) this[name] += text;
+      for await (const text of this.#child[name].pipeThrough(new TextDecoderStream())) {
+        this[name] += text;
+        if (name === "stderr") await this.#stderrResumed;
+      }
     };
     const [{ code }] = await Promise.all([this.#child.status, read("stdout"), read("stderr")]);
     this.hasExited = true;
@@ -47,6 +51,13 @@ export class Running implements AsyncDisposable {
 
   async closeStdin(): Promise<void> {
     await this.#stdin.close().catch(() => {});
+  }
+
+  /** Leaves its standard error unread, after the read under way, until the result is disposed of. */
+  pauseStderr(): Disposable {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    this.#stderrResumed = promise;
+    return { [Symbol.dispose]: resolve };
   }
 
   waitForStdout(pattern: Pattern): Promise<void> {

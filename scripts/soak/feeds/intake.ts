@@ -39,7 +39,9 @@ export function parkingFeed(world: World, checker: Checker): Feed {
 }
 
 export function commandFeed(world: World, checker: Checker): Feed {
-  const triggers = [{ type: "command", command: "echo {{ notification.payload.n }} >>ran" }];
+  // The daemon's full disk is a limit that its commands inherit.
+  const command = "ulimit -S -f unlimited; echo {{ notification.payload.n }} >>ran";
+  const triggers = [{ type: "command", command }];
   let collected = 0;
   return {
     ...posting(world, checker, "command", { triggers }),

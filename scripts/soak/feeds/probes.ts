@@ -56,7 +56,11 @@ export function probesFeed({ receiver }: World): Feed & AsyncDisposable {
       probes: { liveness: { http_get, period: "100ms", timeout: "60s", failure_threshold: 2 } },
       on_probe: { failure: { url }, recovery: { url } },
     }],
-    listeners: [{ event: "probe", triggers: [webhook(eventsUrl, "{{ notification.payload }}")] }],
+    listeners: [{
+      event: "probe",
+      identifiers: { name: "api" },
+      triggers: [webhook(eventsUrl, "{{ notification.payload }}")],
+    }],
     pause: 100,
     send() {
       for (const pod of pods) {
