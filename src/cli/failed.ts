@@ -1,7 +1,7 @@
 import type { Config } from "../config/load.ts";
 import { sleep } from "../core/clock.ts";
 import { BellhopError, UsageError } from "../core/errors.ts";
-import { parseJson } from "../core/json.ts";
+import { NO_LIMITS, parseJson } from "../core/json.ts";
 import { notificationJson } from "../core/notification.ts";
 import { plural, printable, printableLines, shorten } from "../core/text.ts";
 import { timestampOf } from "../core/time.ts";
@@ -60,7 +60,7 @@ export async function failedShow(session: Session): Promise<number> {
   const store = new ParkedStore(await session.existingJournal(session.loadOutline()));
   const parked = await find(store, session.args.operands[0]);
   const stored = await store.notificationOf(parked);
-  const notification = stored ? parseJson(notificationJson(stored), Infinity) : null;
+  const notification = stored ? parseJson(notificationJson(stored), NO_LIMITS) : null;
   const json = JSON.stringify({ ...parkedStatus(parked), notification }, null, session.wantsJson ? 0 : 2);
   await session.stdout.write(`${printableLines(json)}\n`);
   return 0;

@@ -8,7 +8,7 @@ import type { Plan } from "../daemon/plan.ts";
 import { JournalUnavailable } from "../journal/journal.ts";
 import { openJournal } from "../journal/open.ts";
 import { DEFAULT_PATIENCE } from "../sources/aviso/subscription.ts";
-import { avisoClient, cursorFiles } from "./aviso_session.ts";
+import { avisoClient, cursorFiles, skipsVerification } from "./aviso_session.ts";
 import { loadWithInline, noListeners, positionFlag } from "./listener_choice.ts";
 import { sayListenerFailed } from "./listener_failure.ts";
 import type { Session } from "./session.ts";
@@ -26,6 +26,7 @@ function makePlan(session: Session): Plan {
   const aviso = listeners.some(({ source }) => source === "aviso")
     ? {
       client: avisoClient(session, config),
+      tlsSettings: JSON.stringify([session.caCerts(config), skipsVerification(session, config)]),
       files: args.has("no-state-store") ? undefined : cursorFiles(session, config),
     }
     : undefined;
@@ -34,7 +35,7 @@ function makePlan(session: Session): Plan {
     runtime: session.runtime(config),
     dataDir: session.findDataDir(config),
     aviso,
-    openJournal: () => openJournal(session.journalContext(config)),
+    openJournal: (onRefusal) => openJournal({ ...session.journalContext(config), onRefusal }),
   };
 }
 

@@ -21,7 +21,7 @@ function outlineOf(session: Session): Config {
     const settings = { data_dir: written && top.beside(written) };
     const config = { ...load({ files: [], env: session.env }), settings };
     const dataDir = session.findDataDir(config);
-    const daemons = dataDir === undefined ? [] : readSnapshots(dataDir);
+    const daemons = dataDir === undefined ? [] : readSnapshots(dataDir, session.clock.now());
     if (!daemons.some(({ daemon }) => daemon.running)) throw error;
     for (const problem of error.problems) session.log("warn", "cli.config.warning", formatProblem(problem));
     return config;
@@ -36,7 +36,7 @@ export async function status(session: Session): Promise<number> {
   const status = await gatherStatus({
     now: session.clock.now(),
     journal,
-    snapshots: dataDir === undefined ? [] : readSnapshots(dataDir),
+    snapshots: dataDir === undefined ? [] : readSnapshots(dataDir, session.clock.now()),
     listeners: [...config.listeners, ...readers.map((reader) => ({ ...reader, source: "journal" as const }))],
     services: [...outlinesOf(config), ...journal ? await registered(journal, "services") : []],
   });

@@ -9,6 +9,7 @@ import {
   mapping,
   oneOf,
   optional,
+  positiveDuration,
   readFields,
   refuse,
   type Report,
@@ -38,6 +39,8 @@ export interface Listener {
   readonly concurrency: number;
   readonly orderBy?: readonly string[];
   readonly onFailure: "stop" | "park";
+  /** How long a trigger may finish nothing before the status calls that a problem. */
+  readonly stalledAfter?: number;
   readonly triggers: readonly TriggerSpec[];
   /** Where it is written, if in a file. */
   readonly place?: Place;
@@ -91,6 +94,7 @@ const entries = {
   concurrency: withDefault(wholeNumber(1, 1024), 1),
   order_by: optional(pathField),
   on_failure: optional(oneOf(["stop", "park"])),
+  stalled_after: optional(positiveDuration),
   triggers: withDefault(listOf(triggerField), []),
 };
 
@@ -152,6 +156,7 @@ export function readListener(written: Json, context: ListenerContext, report: Re
     concurrency: fields.concurrency,
     orderBy: fields.order_by,
     onFailure: fields.on_failure ?? (readsJournal ? "park" : "stop"),
+    stalledAfter: fields.stalled_after,
     triggers: fields.triggers,
   };
 }

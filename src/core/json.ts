@@ -13,6 +13,16 @@ export interface JsonObject {
 
 export const MAX_DEPTH = 256;
 
+/** Limits on a text's nesting, and on the number of its values, each of which takes memory once parsed. */
+export interface JsonLimits {
+  readonly depth: number;
+  readonly values: number;
+}
+
+const INPUT_LIMITS: JsonLimits = { depth: MAX_DEPTH, values: 1_000_000 };
+/** For text that we wrote. */
+export const NO_LIMITS: JsonLimits = { depth: Infinity, values: Infinity };
+
 const { rawJSON, isRawJSON } = JSON as unknown as {
   rawJSON(text: string): ExactNumber;
   isRawJSON(value: unknown): value is ExactNumber;
@@ -40,10 +50,8 @@ function keepDigits(_key: string, value: unknown, context?: { source: string }):
 }
 
 /** Parses untrusted text. Its errors never quote that text. */
-export function parseJson(text: string, maxDepth = MAX_DEPTH): Json {
-  if (opensMoreThan(text, maxDepth) && nestsDeeperThan(text, maxDepth)) {
-    throw new InputError(`JSON is nested deeper than ${maxDepth} levels`);
-  }
+export function parseJson(text: string, limits = INPUT_LIMITS): Json {
+  if (text.length > 2 * limits.values || opensMoreThan(text, limits.depth)) checkLimits(text, limits);
   try {
     const value = FRAGILE_NUMBER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
     return typeof value === "number" ? numberFrom(text.trim()) : value;
@@ -93,8 +101,8 @@ function opensMoreThan(text: string, limit: number): boolean {
   return false;
 }
 
-function nestsDeeperThan(text: string, limit: number): boolean {
-  let depth = 0;
+function checkLimits(text: string, limits: JsonLimits): void {
+  let [depth, values] = [0, 1];
   let inString = false;
   for (let at = 0; at < text.length; at++) {
     const char = text[at];
@@ -103,9 +111,12 @@ function nestsDeeperThan(text: string, limit: number): boolean {
       else if (char === '"') inString = false;
     } else if (char === '"') inString = true;
     else if (char === "}" || char === "]") depth--;
-    else if ((char === "{" || char === "[") && ++depth > limit) return true;
+    else if (char === "{" || char === "[") {
+      if (++depth > limits.depth) throw new InputError(`JSON is nested deeper than ${limits.depth} levels`);
+      if (text[at + 1] !== "}" && text[at + 1] !== "]") values++;
+    } else if (char === "," && ++values > limits.values) break;
   }
-  return false;
+  if (values > limits.values) throw new InputError(`JSON has more than ${limits.values} values`);
 }
 
 /** Orders strings by their UTF-8 bytes. UTF-16 order differs only in where surrogates go. */

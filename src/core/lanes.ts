@@ -20,6 +20,12 @@ export class Lanes {
     this.#width = width;
   }
 
+  /** Running tasks go on, even if they are more than the new width. */
+  resize(width: number): void {
+    this.#width = width;
+    this.#changed.notify();
+  }
+
   get isFull(): boolean {
     return this.#running >= this.#width || this.#waiting >= this.#width * WAITING_PER_LANE;
   }

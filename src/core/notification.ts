@@ -9,6 +9,7 @@ import {
   stringify,
   valueAt,
 } from "./json.ts";
+import { sharedJson } from "./large_notification.ts";
 
 /** An unsigned 64-bit position. It is a bigint only beyond `Number.MAX_SAFE_INTEGER`. */
 export type Sequence = number | bigint;
@@ -64,7 +65,11 @@ export function notificationFrom(value: Json, position: Sequence): Notification 
 }
 
 /** The four members in Aviso's order, compact. */
-export function notificationJson({ event_type, sequence, identifier, payload }: Notification): string {
+export function notificationJson(notification: Notification): string {
+  return sharedJson(notification, writeJson);
+}
+
+function writeJson({ event_type, sequence, identifier, payload }: Notification): string {
   return `{"event_type":${stringify(event_type)},"sequence":${sequence},` +
     `"identifier":${stringify(identifier)},"payload":${stringify(payload)}}`;
 }

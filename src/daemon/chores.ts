@@ -9,16 +9,23 @@ export class Chores {
 
   constructor(private readonly runtime: Pick<Runtime, "clock" | "log">) {}
 
-  /** Does a chore now, after each pause, and once more at the end. */
-  add(pause: () => number, chore: () => Promise<void>): void {
-    this.#running.push(this.#repeat(pause, chore));
+  /** Does a chore now, after each pause, and once more at the end. `name` is for the warning if it fails. */
+  add(name: string, pause: () => number, chore: () => Promise<void>): void {
+    this.#running.push(this.#repeat(name, pause, chore));
   }
 
-  async #repeat(pause: () => number, chore: () => Promise<void>): Promise<void> {
+  async #repeat(name: string, pause: () => number, chore: () => Promise<void>): Promise<void> {
     const { clock, log } = this.runtime;
+    let isFailing = false;
     for (let isLast = false; !isLast; await sleep(clock, pause(), this.#closing.signal)) {
       isLast = this.#closing.signal.aborted;
-      await chore().catch((error) => log("debug", "daemon.chore.failed", reasonOf(error)));
+      try {
+        await chore();
+        isFailing = false;
+      } catch (error) {
+        log(isFailing ? "debug" : "warn", "daemon.chore.failed", `${name} failed: ${reasonOf(error)}`);
+        isFailing = true;
+      }
     }
   }
 

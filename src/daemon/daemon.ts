@@ -1,5 +1,6 @@
 import type { Config } from "../config/load.ts";
-import { HOUR, MINUTE, SECOND } from "../core/duration.ts";
+import { sleep } from "../core/clock.ts";
+import { formatDuration, HOUR, MINUTE, SECOND } from "../core/duration.ts";
 import { reasonOf } from "../core/errors.ts";
 import { Turns } from "../core/turns.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -10,6 +11,7 @@ import { Retrier, type RetryResult, RetryUnderWay } from "../redelivery/retrier.
 import type { Backend } from "../server/backend.ts";
 import { Cursors } from "../sources/aviso/cursors.ts";
 import { Chores } from "./chores.ts";
+import { JournalHealth } from "./journal_health.ts";
 import { ListenerPool, type PoolOptions } from "./listeners.ts";
 import { needsJournal, nextPlan, type Plan } from "./plan.ts";
 import { Port } from "./port.ts";
@@ -29,11 +31,14 @@ export class Daemon {
   #journal: Journal | undefined;
   #cursors: Cursors | undefined;
   #prober: Prober | undefined;
+  #journalHealth: JournalHealth;
   #turns = new Turns();
+  #isProberStopping = false;
 
   constructor(private plan: Plan, private readonly options: DaemonOptions) {
     this.#port = new Port(plan.runtime, options.onServing);
     this.#chores = new Chores(plan.runtime);
+    this.#journalHealth = new JournalHealth(plan.runtime.health);
     this.#reporter = new Reporter(
       plan.runtime.clock.now(),
       () => ({ plan: this.plan, stations: this.pool.stations, journal: this.#journal, prober: this.#prober }),
@@ -52,7 +57,11 @@ export class Daemon {
       this.plan,
       (setUp) => this.#journal?.isShared && !once ? persistently(setUp, this.plan.runtime, stop) : setUp(),
     );
-    this.#chores.add(() => SECOND, () => this.#reporter.save());
+    this.#chores.add("saving the status", () => SECOND, () => this.#reporter.save());
+    this.#chores.add("checking the journal", () => SECOND, async () => {
+      if (!this.#journal || stop.aborted) return;
+      await this.#journalHealth.check(this.#journal, this.plan.config.journal.max_size);
+    });
     this.#addPruning(MINUTE, (config, now) => this.#journal && applyRetention(this.#journal, config, now));
     // This reads the state of every probe, so it is done seldom.
     this.#addPruning(HOUR, ({ journal }, now) => this.#prober?.ledger.prune(now - journal.retention));
@@ -60,6 +69,7 @@ export class Daemon {
 
   #addPruning(longestPause: number, prune: (config: Config, now: number) => Promise<void> | undefined): void {
     this.#chores.add(
+      "pruning",
       () => Math.max(SECOND, Math.min(longestPause, this.plan.config.journal.retention / 2)),
       async () => await prune(this.plan.config, this.plan.runtime.clock.now()),
     );
@@ -88,12 +98,12 @@ export class Daemon {
     await using undo = new AsyncDisposableStack();
     const port = once ? undefined : await this.#port.prepare(config.http);
     undo.defer(() => port?.abandon());
-    if (needsJournal(config)) this.#journal ??= await plan.openJournal();
+    if (needsJournal(config)) this.#journal ??= await plan.openJournal(this.#journalHealth.onRefusal);
     const journal = this.#journal;
     const listeners = await this.pool.prepare(config.listeners, {
       runtime,
       journal,
-      aviso: aviso && { client: aviso.client, cursors: this.#cursors ??= new Cursors(aviso.files) },
+      aviso: aviso && { ...aviso, cursors: this.#cursors ??= new Cursors(aviso.files) },
     });
     undo.defer(listeners.abandon);
     if (journal) {
@@ -124,6 +134,7 @@ export class Daemon {
       journal: this.#journal!,
       prober: this.#prober!,
       hasStoppedListener: () => this.pool.hasStopped,
+      stopping: () => this.options.stop.aborted ? this.#awaited() : undefined,
       status: () => this.#reporter.status(),
       deliveries: () => this.#reporter.stats.all(),
       retry: (id) => this.#turns.take("retry", () => this.#retry(id)),
@@ -142,12 +153,32 @@ export class Daemon {
     }
   }
 
-  /** Lets the attempts under way finish, and saves the cursors. */
-  async close(): Promise<void> {
-    await this.#turns.take(
-      "config",
-      () => Promise.all([this.#port.close(), this.#prober?.stop(), this.pool.stop()]),
+  /** What a stop waits for, as a sentence. */
+  #awaited(): string {
+    const busy = this.pool.busyTriggers().map(([listener, { name, quietFor }]) =>
+      `${name} of listener ${listener} (${formatDuration(Math.round(quietFor / SECOND) * SECOND)} so far)`
     );
+    if (this.#isProberStopping) busy.push("a restart command or an alert");
+    return `stopping: waiting for ${busy.join(", ") || "the last writes"}`;
+  }
+
+  async #reportWaitUntil(end: AbortSignal): Promise<void> {
+    const { clock, log } = this.plan.runtime;
+    for (await sleep(clock, SECOND / 2, end); !end.aborted; await sleep(clock, 30 * SECOND, end)) {
+      log("info", "daemon.stopping", `${this.#awaited()}; a second signal exits at once`);
+    }
+  }
+
+  /** Lets the attempts under way finish, and saves the cursors. Requests are stored until then. */
+  async close(): Promise<void> {
+    const stopped = new AbortController();
+    this.#reportWaitUntil(stopped.signal);
+    await this.#turns.take("config", async () => {
+      this.#isProberStopping = this.#prober !== undefined;
+      await Promise.all([this.#prober?.stop().then(() => this.#isProberStopping = false), this.pool.stop()]);
+      stopped.abort();
+      await this.#port.close();
+    });
     await this.#turns.take("retry", () => Promise.resolve());
     await this.#chores.close();
     this.#reporter.close();

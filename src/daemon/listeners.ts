@@ -1,5 +1,7 @@
 import type { Listener } from "../config/listeners.ts";
+import { bigIntAsNumber } from "../core/notification.ts";
 import type { Position } from "../core/position.ts";
+import type { BusyTrigger } from "../dispatch/chain.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Journal } from "../journal/journal.ts";
 import { unreadableHook } from "../parked/hooks.ts";
@@ -27,7 +29,7 @@ export interface PoolOptions {
 interface Surroundings {
   readonly runtime: Runtime;
   readonly journal?: Journal;
-  readonly aviso?: { readonly client: AvisoClient; readonly cursors: Cursors };
+  readonly aviso?: { readonly client: AvisoClient; readonly tlsSettings: string; readonly cursors: Cursors };
 }
 
 /** The daemon's listeners, over all its reloads. */
@@ -135,7 +137,7 @@ export class ListenerPool {
   }
 
   #begin(station: Station, listener: Listener, surroundings: Surroundings, subscribed?: Source): void {
-    const { runtime, journal } = surroundings;
+    const { runtime, journal, aviso } = surroundings;
     const { stats, onListening, onFailed } = this.options;
     const open = async (stop: AbortSignal): Promise<Source> => {
       if (station.seat) return this.#avisoSource(station, listener, surroundings, stop);
@@ -147,6 +149,13 @@ export class ListenerPool {
       runtime,
       journal,
       stats,
+      sourceSettings: [
+        listener.name,
+        listener.orderBy?.join("."),
+        JSON.stringify(listener.from, bigIntAsNumber),
+        station.seat && JSON.stringify(aviso!.client.server),
+        station.seat && aviso!.tlsSettings,
+      ],
       open,
       onFailed: (error) => onFailed(listener, error),
     });
@@ -174,6 +183,13 @@ export class ListenerPool {
     // A reload during an outage must not end a listener that would have outlasted it.
     const patience = station.hasRun ? 0 : this.options.patience;
     return new AvisoSource(client, { ...listener, from, finite, patience, onConnection }, station.seat!, log);
+  }
+
+  /** Each with its listener's name. Listeners that a reload removed may still have some. */
+  busyTriggers(): [string, BusyTrigger][] {
+    return [...this.#stations, ...this.#leaving.keys()].flatMap((station) =>
+      station.busyTriggers().map((trigger): [string, BusyTrigger] => [station.listener.name, trigger])
+    );
   }
 
   get hasRunning(): boolean {

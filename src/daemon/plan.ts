@@ -2,7 +2,7 @@ import type { Config } from "../config/load.ts";
 import { BellhopError } from "../core/errors.ts";
 import { statIfExists } from "../io/files.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Journal } from "../journal/journal.ts";
+import type { Journal, OnRefusal } from "../journal/journal.ts";
 import type { AvisoClient } from "../sources/aviso/client.ts";
 import type { CursorFiles } from "../sources/aviso/cursors.ts";
 
@@ -12,8 +12,12 @@ export interface Plan {
   readonly runtime: Runtime;
   readonly dataDir: string | undefined;
   /** Present if a listener reads Aviso. Without `files`, cursors are not stored. */
-  readonly aviso?: { readonly client: AvisoClient; readonly files?: CursorFiles };
-  openJournal(): Promise<Journal>;
+  readonly aviso?: {
+    readonly client: AvisoClient;
+    readonly tlsSettings: string;
+    readonly files?: CursorFiles;
+  };
+  openJournal(onRefusal: OnRefusal): Promise<Journal>;
 }
 
 export function needsJournal({ listeners, services, http }: Config): boolean {

@@ -10,7 +10,7 @@ import { gatherStatus } from "../status/gather.ts";
 import { SnapshotFile } from "../status/snapshot_files.ts";
 import type { Snapshot, Status } from "../status/status.ts";
 import type { Plan } from "./plan.ts";
-import { deliveryStatus, listenerStatus } from "./snapshot.ts";
+import { deliveryStatus, listenerStatus, stallOf } from "./snapshot.ts";
 import type { Station } from "./station.ts";
 
 /** The daemon's parts as they are just now. */
@@ -41,7 +41,7 @@ export class Reporter {
         reload_error: this.reloadError,
       },
       files: plan.config.files.map((file) => resolve(file)),
-      problems: plan.runtime.health.problems,
+      problems: [...plan.runtime.health.problems, ...stations.flatMap(stallOf)],
       listeners: stations.map(listenerStatus),
       deliveries: this.stats.all().map(deliveryStatus),
     };
@@ -61,13 +61,13 @@ export class Reporter {
 
   /** Never rejects: deliveries matter more than the file. */
   save(): Promise<void> {
-    const { plan: { dataDir, config, runtime: { log } }, journal } = this.parts();
+    const { plan: { dataDir, config, runtime: { clock, log } }, journal } = this.parts();
     return this.#writes.take("", async () => {
       const snapshot = this.#snapshot();
       if (dataDir === undefined || (snapshot.files.length === 0 && !journal)) return;
       try {
         this.#file ??= new SnapshotFile(dataDir, JSON.stringify([snapshot.files, config.http?.listen]));
-        await this.#file.write(snapshot);
+        await this.#file.write(snapshot, clock.now());
         this.#isFailing = false;
       } catch (error) {
         const message = `${reasonOf(error)}; bellhop status is out of date`;

@@ -22,6 +22,14 @@ export function listenerStatus(
   };
 }
 
+/** Names no duration, so that it stays one problem while it lasts. */
+export function stallOf(station: Station): string[] {
+  const stalled = station.busyTriggers().find(({ isStalled }) => isStalled);
+  return stalled
+    ? [`listener ${station.listener.name} makes no progress: it is stuck at ${stalled.name}`]
+    : [];
+}
+
 export function deliveryStatus(
   { listener, trigger, delivered, failed, totalMs }: DeliveryCounts,
 ): DeliveryStatus {

@@ -1,12 +1,12 @@
 import type { Listener } from "../config/listeners.ts";
 import type { Clock } from "../core/clock.ts";
 import { reasonOf } from "../core/errors.ts";
-import type { Notification, Sequence } from "../core/notification.ts";
+import type { Sequence } from "../core/notification.ts";
 import type { Position } from "../core/position.ts";
-import type { TriggerFailed } from "../dispatch/chain.ts";
+import type { BusyTrigger } from "../dispatch/chain.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Journal } from "../journal/journal.ts";
-import { runListener } from "../listener/listener.ts";
+import { type ListenerHooks, ListenerRun } from "../listener/listener.ts";
 import { parkingHook } from "../parked/hooks.ts";
 import { type ListRef, locate, refTo, triggerShapes } from "../parked/list_ref.ts";
 import { Trouble } from "../parked/trouble.ts";
@@ -20,6 +20,8 @@ interface Shift {
   readonly runtime: Runtime;
   readonly journal: Journal | undefined;
   readonly stats: DeliveryStats;
+  /** While this stays equal, a reload leaves the source open. */
+  readonly sourceSettings: readonly unknown[];
   open(stop: AbortSignal): Promise<Source>;
   onFailed(error: unknown): void;
 }
@@ -38,6 +40,7 @@ export class Station {
   readonly throughput: Throughput;
   #stop = new AbortController();
   #shift: Shift | undefined;
+  #run: ListenerRun | undefined;
   /** For each notification that a reload or a failure cut off, the trigger to go on with. */
   #interrupted = new Map<Sequence, ListRef>();
 
@@ -59,12 +62,21 @@ export class Station {
     this.lastError = { at: this.clock.now(), message };
   }
 
-  /** Ends the shift under way after its running attempts, and begins this one. */
+  busyTriggers(): BusyTrigger[] {
+    return this.#run?.busyTriggers() ?? [];
+  }
+
+  /** Takes on a config in place if it can, and else once the running attempts have ended. */
   begin(shift: Shift): void {
-    this.stop();
-    const { signal } = this.#stop = new AbortController();
+    const old = this.#shift;
     this.listener = shift.listener;
     this.#shift = shift;
+    const isSameSource = old?.sourceSettings.every((each, index) => each === shift.sourceSettings[index]);
+    if (isSameSource && this.state === "running" && this.#run?.isActive) {
+      return this.#run.reconfigure(shift.listener, ...this.#setting(shift, this.#stop.signal));
+    }
+    this.stop();
+    const { signal } = this.#stop = new AbortController();
     if (this.state === "stopped") this.state = "starting";
     this.ended = this.ended.then(() => signal.aborted ? undefined : this.#work(shift, signal));
   }
@@ -74,38 +86,42 @@ export class Station {
     return this.ended;
   }
 
-  async #work(shift: Shift, stop: AbortSignal): Promise<void> {
-    const { listener, runtime: shared, journal, stats, open, onFailed } = shift;
+  #setting(
+    { listener, runtime: shared, journal, stats }: Shift,
+    stop: AbortSignal,
+  ): [Runtime, ListenerHooks] {
     const runtime = this.#notingErrors(shared);
     const shapes = triggerShapes(listener);
-    const cutOff = ({ sequence }: Notification, index: number): void => {
-      if (index > 0) this.#interrupted.set(sequence, refTo(shapes, index));
-    };
-    const stopAt = (notification: Notification, failure: TriggerFailed): never => {
-      cutOff(notification, failure.index);
-      throw failure;
-    };
+    return [runtime, {
+      park: journal && parkingHook(listener, journal, runtime, stop, () => this.parked++),
+      onDelivery: stats.observer(listener.name),
+      onDone: () => this.throughput.add(),
+      onUnfinished: ({ sequence }, index) => {
+        if (index > 0) this.#interrupted.set(sequence, refTo(shapes, index));
+      },
+      resumeAt: ({ sequence }) => {
+        const ref = this.#interrupted.get(sequence);
+        return ref && this.#interrupted.delete(sequence) ? locate(ref, shapes) : undefined;
+      },
+    }];
+  }
+
+  async #work(shift: Shift, stop: AbortSignal): Promise<void> {
     try {
-      this.state = listener.source === "journal" ? "running" : "starting";
-      this.source = await open(stop);
+      this.state = shift.listener.source === "journal" ? "running" : "starting";
+      this.source = await shift.open(stop);
       this.hasRun = true;
-      await runListener(listener, this.source, runtime, stop, {
-        park: (journal && parkingHook(listener, journal, runtime, stop, () => this.parked++)) ?? stopAt,
-        onDelivery: stats.observer(listener.name),
-        onDone: () => this.throughput.add(),
-        onInterrupted: cutOff,
-        resumeAt: ({ sequence }) => {
-          const ref = this.#interrupted.get(sequence);
-          return ref && this.#interrupted.delete(sequence) ? locate(ref, shapes) : undefined;
-        },
-      });
+      const [runtime, hooks] = this.#setting(shift, stop);
+      this.#run = new ListenerRun(shift.listener, this.source, runtime, stop, hooks);
+      await this.#run.run();
     } catch (error) {
+      const { listener, runtime, journal, onFailed } = this.#shift!;
       this.noteError(reasonOf(error));
-      const isLatest = (): boolean => this.#shift === shift;
-      if (journal && isLatest()) await new Trouble(journal, shared).listenerStopped(listener, error);
+      const isLatest = (): boolean => this.#stop.signal === stop;
+      if (journal && isLatest()) await new Trouble(journal, runtime).listenerStopped(listener, error);
       // A reload has come meanwhile, and its config gets a try.
       if (!isLatest()) {
-        return shared.log("warn", "daemon.listener.restarted", reasonOf(error), { listener: listener.name });
+        return runtime.log("warn", "daemon.listener.restarted", reasonOf(error), { listener: listener.name });
       }
       this.state = "stopped";
       onFailed(error);

@@ -1,4 +1,4 @@
-import { formatDuration } from "../core/duration.ts";
+import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
 import { BellhopError } from "../core/errors.ts";
 import type { AttemptFailed } from "../core/failure.ts";
 import type { Notification, Sequence } from "../core/notification.ts";
@@ -52,6 +52,7 @@ interface ChainOwner {
   /** False where the name is only the event's. */
   readonly named: boolean;
   readonly triggers: readonly TriggerSpec[];
+  readonly stalledAfter?: number;
 }
 
 interface Step {
@@ -60,6 +61,25 @@ interface Step {
   readonly action: Action;
   readonly attempt: Action["attempt"];
   readonly policy: RetryPolicy;
+  /** How many notifications are at this step. */
+  running: number;
+  /** When it last finished one, or got one after having none. */
+  movedAt: number;
+  longestSuccess: number;
+}
+
+/** A trigger that notifications are at. Times are in milliseconds. */
+export interface BusyTrigger {
+  readonly name: string;
+  readonly running: number;
+  /** How long it has finished nothing. */
+  readonly quietFor: number;
+  /** That is longer than its work should take. */
+  readonly isStalled: boolean;
+}
+
+function stallLimit({ spec: { settings: { type, rate = 0 } }, longestSuccess }: Step): number {
+  return Math.max(type === "command" ? 10 * MINUTE : 15 * SECOND, 2 * longestSuccess, 2 * rate);
 }
 
 const DONE: ChainOutcome = { status: "done" };
@@ -106,12 +126,14 @@ function attemptOf(action: Action, isLast: boolean): Action["attempt"] {
 /** One listener's triggers, run in declaration order under the dispatch contract. */
 export class TriggerChain {
   #listener: string;
+  #stalledAfter: number | undefined;
   #runtime: Runtime;
   #observe: DeliveryObserver | undefined;
   #steps: Step[];
 
   constructor(owner: ChainOwner, runtime: Runtime, observe?: DeliveryObserver) {
     this.#listener = owner.name;
+    this.#stalledAfter = owner.stalledAfter;
     this.#runtime = runtime;
     this.#observe = observe;
     this.#steps = owner.triggers.map((spec, index) => {
@@ -119,7 +141,7 @@ export class TriggerChain {
       const action = spec.open(runtime, owner.named ? owner.name : undefined);
       const attempt = attemptOf(action, index === owner.triggers.length - 1);
       const policy = policyOf(spec, runtime, { listener: owner.name, trigger: name });
-      return { spec, name, action, attempt, policy };
+      return { spec, name, action, attempt, policy, running: 0, movedAt: 0, longestSuccess: 0 };
     });
   }
 
@@ -127,11 +149,18 @@ export class TriggerChain {
   async run(notification: Notification, stop: AbortSignal, first = 0): Promise<ChainOutcome> {
     const { clock, log } = this.#runtime;
     for (let index = first; index < this.#steps.length; index++) {
-      const { spec, name, attempt, policy } = this.#steps[index];
+      const step = this.#steps[index];
+      const { spec, name, attempt, policy } = step;
       const started = this.#observe ? clock.elapsed() : 0;
+      if (step.running++ === 0) step.movedAt = started;
       const outcome = await retry((timeout) => attempt(notification, timeout), policy, clock, stop);
+      step.running--;
       if (outcome.status === "interrupted") return { status: "interrupted", index };
-      this.#observe?.(name, outcome.status, clock.elapsed() - started);
+      if (this.#observe) {
+        const ms = (step.movedAt = clock.elapsed()) - started;
+        if (outcome.status === "delivered") step.longestSuccess = Math.max(step.longestSuccess, ms);
+        this.#observe(name, outcome.status, ms);
+      }
       if (outcome.status === "delivered") continue;
 
       const { failure, attempts } = outcome;
@@ -158,6 +187,15 @@ export class TriggerChain {
       });
     }
     return DONE;
+  }
+
+  /** Only a chain with an observer keeps time. */
+  busy(): BusyTrigger[] {
+    return this.#steps.filter(({ running }) => running > 0).map((step) => {
+      const quietFor = this.#runtime.clock.elapsed() - step.movedAt;
+      const isStalled = quietFor > (this.#stalledAfter ?? stallLimit(step));
+      return { name: step.name, running: step.running, quietFor, isStalled };
+    });
   }
 
   /** Makes what the triggers have done so far durable. */

@@ -1,6 +1,6 @@
 // The stored form of a notification, and of the values in tables.
 import { InputError } from "../core/errors.ts";
-import { isObject, parseJson } from "../core/json.ts";
+import { isObject, NO_LIMITS, parseJson } from "../core/json.ts";
 import { type Notification, notificationFrom, type Sequence } from "../core/notification.ts";
 import type { Position } from "../core/position.ts";
 import { timeOf } from "../core/time.ts";
@@ -11,8 +11,8 @@ export function encodeEntry({ event_type, identifier, payload, cloudEvent }: Ent
 }
 
 /** Throws an InputError for text that `encodeEntry` did not write. */
-export function decodeEntry(text: string, sequence: Sequence, maxDepth = Infinity): Notification {
-  const value = parseJson(text, maxDepth);
+export function decodeEntry(text: string, sequence: Sequence, limits = NO_LIMITS): Notification {
+  const value = parseJson(text, limits);
   if (!isObject(value)) throw new InputError("a notification must be a JSON object");
   const notification = notificationFrom({ ...value, sequence: null }, sequence);
   return typeof value.cloudEvent === "string"

@@ -27,7 +27,7 @@ export interface ReadOptions {
 
 export interface Standing {
   readonly cursor: Sequence;
-  /** How many notifications of its event lie beyond the cursor. */
+  /** How many notifications of its event are not finished. */
   readonly lag: number;
 }
 
@@ -47,6 +47,8 @@ export interface Table<Value> {
 
 /** The right to do something that only one process may do at a time. */
 export interface Claim {
+  /** Aborts once another process may have it. */
+  readonly lost: AbortSignal;
   release(): Promise<void>;
 }
 
@@ -55,7 +57,17 @@ export class JournalUnavailable extends BellhopError {}
 /** An entry is larger than this journal can ever store. */
 export class EntryTooLarge extends BellhopError {}
 
-export function journalFull(): JournalUnavailable {
+/** Hears of each write that the journal could not make, and of how many bytes it was. */
+export type OnRefusal = (error: JournalUnavailable, bytes: number) => void;
+
+/** `parkedShare` is the part of it that parked deliveries take, from 0 to 1. */
+export function journalFull(parkedShare = 0): JournalUnavailable {
+  if (parkedShare >= 0.25) {
+    return new JournalUnavailable(
+      `the journal is full, and parked deliveries take ${Math.round(100 * parkedShare)}% of it`,
+      "Retry or drop them with bellhop failed, or raise journal.max_size.",
+    );
+  }
   return new JournalUnavailable(
     "the journal is full",
     "Raise journal.max_size or shorten journal.retention. A listener that lags holds notifications too.",
@@ -70,6 +82,8 @@ export interface Journal {
   readonly isShared: boolean;
   /** In bytes. Past it, only our own notifications are taken. */
   limitSize(maxSize: number): Promise<void>;
+  /** Rejects if it is gone, or has no room for this many bytes. Writes nothing. */
+  checkRoom(bytes: number): Promise<void>;
   /** Resolves once the entries are on disk. */
   append(entries: readonly Entry[], options?: { own?: boolean }): Promise<void>;
   /** Gives each reader that has no cursor one at the journal's end. */

@@ -4,13 +4,14 @@ import type { Clock } from "../core/clock.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import { statIfExists } from "../io/files.ts";
-import type { Journal } from "./journal.ts";
+import type { Journal, OnRefusal } from "./journal.ts";
 
 export interface JournalContext {
   readonly settings: JournalSettings;
   readonly dataDir: string | undefined;
   readonly clock: Clock;
   readonly log: Log;
+  readonly onRefusal?: OnRefusal;
 }
 
 function databasePath(dataDir: string | undefined): string {
@@ -21,10 +22,10 @@ function databasePath(dataDir: string | undefined): string {
   );
 }
 
-async function openSqlite({ dataDir, clock, log }: JournalContext): Promise<Journal> {
+async function openSqlite({ dataDir, clock, log, onRefusal }: JournalContext): Promise<Journal> {
   const path = databasePath(dataDir);
   const isNew = !statIfExists(path);
-  const journal = new (await import("./sqlite/journal.ts")).SqliteJournal(path, clock, log);
+  const journal = new (await import("./sqlite/journal.ts")).SqliteJournal(path, clock, log, onRefusal);
   if (isNew) log("info", "journal.created", `created the journal ${path}`);
   return journal;
 }

@@ -5,9 +5,13 @@ import type { Item, Source } from "../sources/source.ts";
 /** What the loop does with a source's notifications. */
 export interface Handler {
   readonly concurrency: number;
+  /** Given if the concurrency can change while it runs. */
+  readonly lanes?: Lanes;
   accepts(notification: Notification): boolean;
   /** Notifications with an equal key are handled in order. */
   orderKey?(notification: Notification): string;
+  /** Holds the loop until it may start. Resolves with what to call when it is over. */
+  admit?(notification: Notification, stop: AbortSignal): Promise<() => void> | undefined;
   /** True once it is settled, false if `stop` came first. Throwing ends the listener. */
   handle(notification: Notification, stop: AbortSignal): Promise<boolean>;
   /** Makes the work so far durable. */
@@ -23,14 +27,16 @@ export async function runLoop(source: Source, handler: Handler, stop: AbortSigna
   // A failure starts nothing new, but lets the notifications beside it run to their end.
   const halt = AbortSignal.any([stop, failed.signal]);
   const fail = (error: unknown): void => failed.abort(error);
-  const lanes = new Lanes(handler.concurrency);
+  const lanes = handler.lanes ?? new Lanes(handler.concurrency);
+  const isInline = handler.concurrency === 1 && !handler.lanes;
 
-  async function settle(item: Item): Promise<void> {
+  async function settle(item: Item, release: (() => void) | undefined): Promise<void> {
     try {
       if (!halt.aborted && await handler.handle(item.notification, stop)) item.ack();
     } catch (error) {
       fail(error);
     }
+    release?.();
   }
 
   try {
@@ -40,9 +46,11 @@ export async function runLoop(source: Source, handler: Handler, stop: AbortSigna
           item.ack();
           continue;
         }
-        if (handler.concurrency === 1) await settle(item);
+        const admitted = handler.admit?.(item.notification, halt);
+        const release = admitted && await admitted;
+        if (isInline) await settle(item, release);
         else {
-          lanes.add(() => settle(item), handler.orderKey?.(item.notification));
+          lanes.add(() => settle(item, release), handler.orderKey?.(item.notification));
           if (lanes.isFull) await lanes.room();
         }
         if (halt.aborted) break;

@@ -30,7 +30,7 @@ interface SenderOptions {
 const REQUESTS_PER_ORIGIN = 256;
 const POLL_INTERVAL = SECOND;
 const UNPARKED_DELAY = 30 * SECOND;
-const NO_CLAIM: Claim = { release: () => Promise.resolve() };
+const NO_CLAIM: Claim = { lost: new AbortController().signal, release: () => Promise.resolve() };
 
 export function alertGates(): Gates {
   return new Gates(REQUESTS_PER_ORIGIN, descriptorBudget("alerts"));

@@ -58,7 +58,8 @@ export class Retrier {
     const claim = await this.#store.claimRetries();
     if (!claim) throw new RetryUnderWay("another retry is under way", "Try again when it has ended.");
     try {
-      for (const id of ids) if (!stop.aborted) yield { id, ...await this.#retryOne(id, stop) };
+      const ended = AbortSignal.any([stop, claim.lost]);
+      for (const id of ids) if (!ended.aborted) yield { id, ...await this.#retryOne(id, ended) };
     } finally {
       for (const chain of this.#chains.values()) chain[Symbol.dispose]();
       this.#chains.clear();

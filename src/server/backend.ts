@@ -13,6 +13,8 @@ export interface Backend extends Pick<Runtime, "clock" | "log" | "health"> {
   readonly journal: Journal;
   readonly prober: Prober;
   hasStoppedListener(): boolean;
+  /** What a stop waits for, once one has begun. */
+  stopping(): string | undefined;
   status(): Promise<Status>;
   deliveries(): DeliveryCounts[];
   retry(id: string): Promise<RetryResult>;

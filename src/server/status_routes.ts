@@ -14,6 +14,14 @@ const RETRY_STATUS: Record<RetryResult["outcome"], number> = {
 };
 
 export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
+  // A daemon that is stopping still stores requests, but a balancer should look elsewhere.
+  for (const path of ["/", "/healthz", "/metrics", "/api/status"]) {
+    app.use(path, (context, next) => {
+      const stopping = backend.stopping();
+      if (stopping === undefined) return next();
+      return Promise.resolve(context.text(path === "/healthz" ? "stopping\n" : `${stopping}\n`, 503));
+    });
+  }
   app.get("/healthz", () => {
     if (!backend.hasStoppedListener()) return Response.json({ status: "ok" });
     return Response.json({ status: "a listener has stopped" }, { status: 503 });

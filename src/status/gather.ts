@@ -133,7 +133,7 @@ export async function gatherStatus(sources: StatusSources): Promise<Status> {
   problems.push(...problemsIn(stored, snapshots));
   return {
     ok: problems.length === 0,
-    problems,
+    problems: [...new Set(problems)],
     version: VERSION,
     time: isoTime(now),
     journal: journal?.location ?? null,

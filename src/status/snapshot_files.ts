@@ -1,5 +1,6 @@
 // A daemon leaves its snapshot in the data directory, so that `bellhop status` needs no port or token.
 import { join } from "node:path";
+import { SECOND } from "../core/duration.ts";
 import { sha256 } from "../core/hash.ts";
 import { isObject, tryParseJson } from "../core/json.ts";
 import { openLockFile, replaceFile, tryLock } from "../io/durable.ts";
@@ -7,6 +8,8 @@ import { readTextIfExists, statIfExists } from "../io/files.ts";
 import type { Snapshot } from "./status.ts";
 
 const VERSION = 1;
+const LONGEST_SILENCE = 10 * SECOND;
+const OUT_OF_DATE = "a daemon cannot report its status: its disk is full, or it is frozen";
 
 /** One daemon's file. Its lock says that the daemon is alive. */
 export class SnapshotFile {
@@ -21,10 +24,16 @@ export class SnapshotFile {
     this.#lock.lockSync(false);
   }
 
-  async write(snapshot: Snapshot): Promise<void> {
+  /** The time of the lock file, which takes no room on a full disk, says when the snapshot was last true. */
+  async write(snapshot: Snapshot, now: number): Promise<void> {
     const text = JSON.stringify({ version: VERSION, ...snapshot });
-    if (text !== this.#written) await replaceFile(this.#path, text);
-    this.#written = text;
+    try {
+      if (text !== this.#written) await replaceFile(this.#path, text);
+      this.#written = text;
+    } finally {
+      const time = new Date(text === this.#written ? now : 0);
+      await this.#lock.utime(time, time);
+    }
   }
 
   close(): void {
@@ -32,12 +41,16 @@ export class SnapshotFile {
   }
 }
 
-function readSnapshot(path: string): Snapshot | undefined {
+function readSnapshot(path: string, now: number): Snapshot | undefined {
   const value = tryParseJson(readTextIfExists(path) ?? "");
   if (!isObject(value) || value.version !== VERSION) return undefined;
   const snapshot = value as unknown as Snapshot;
   using unheld = tryLock(`${path}.lock`);
-  if (!unheld) return snapshot;
+  if (!unheld) {
+    const { problems } = snapshot;
+    const isOld = problems && now - Number(statIfExists(`${path}.lock`)?.mtime) > LONGEST_SILENCE;
+    return isOld ? { ...snapshot, problems: [...problems, OUT_OF_DATE] } : snapshot;
+  }
   return {
     ...snapshot,
     daemon: { ...snapshot.daemon, running: false },
@@ -50,11 +63,11 @@ function readSnapshot(path: string): Snapshot | undefined {
 }
 
 /** The snapshots of the daemons that run, and of those whose config files are still there and not in use. */
-export function readSnapshots(dataDir: string): Snapshot[] {
+export function readSnapshots(dataDir: string, now: number): Snapshot[] {
   const directory = join(dataDir, "daemons");
   const names = statIfExists(directory) ? [...Deno.readDirSync(directory)].map(({ name }) => name) : [];
   const all = names.filter((name) => name.endsWith(".json"))
-    .flatMap((name) => readSnapshot(join(directory, name)) ?? [])
+    .flatMap((name) => readSnapshot(join(directory, name), now) ?? [])
     .sort((a, b) => b.daemon.started_at.localeCompare(a.daemon.started_at));
   const running = all.filter(({ daemon }) => daemon.running);
   const taken = new Set(running.map(({ files }) => files.at(-1)));

@@ -5,6 +5,8 @@ import type { Cluster } from "./cluster.ts";
 import { CLAIM_LIFE } from "./setup.ts";
 import { keySubject, swap } from "./swap.ts";
 
+const RENEWAL_PAUSE = CLAIM_LIFE / 5;
+
 /** A key that expires unless its holder keeps renewing it. */
 export async function takeClaim(cluster: Cluster, name: string, clock: Clock): Promise<Claim | undefined> {
   const key = sha256(name);
@@ -16,18 +18,30 @@ export async function takeClaim(cluster: Cluster, name: string, clock: Clock): P
       if ((entry?.string() ?? "") !== from) return false;
       return await swap(link, keySubject(link, "claims", key), to, entry?.revision ?? 0) !== undefined;
     });
-  if (!await handOver("", holder)) return undefined;
+  const [released, lost] = [new AbortController(), new AbortController()];
+  // Counted from before each request, so that we give up before the server lets the key go.
+  let cancelExpiry = (): void => {};
+  const hold = async (from: string): Promise<boolean> => {
+    const asked = clock.elapsed();
+    if (!await handOver(from, holder)) return false;
+    cancelExpiry();
+    cancelExpiry = clock.after(asked + CLAIM_LIFE - RENEWAL_PAUSE - clock.elapsed(), () => lost.abort());
+    return true;
+  };
+  if (!await hold("")) return undefined;
 
-  const released = new AbortController();
-  // A claim that cannot be renewed or given up expires by itself.
   const held = (async (): Promise<void> => {
-    while (!released.signal.aborted) {
-      await sleep(clock, CLAIM_LIFE / 5, released.signal);
-      if (!released.signal.aborted) await handOver(holder, holder).catch(() => {});
+    const ended = AbortSignal.any([released.signal, lost.signal]);
+    while (!ended.aborted) {
+      await sleep(clock, RENEWAL_PAUSE, ended);
+      // A renewal that got no answer is tried again until the time is up.
+      if (!ended.aborted && !await hold(holder).catch(() => true)) lost.abort();
     }
+    cancelExpiry();
     await handOver(holder, "").catch(() => {});
   })();
   return {
+    lost: lost.signal,
     release() {
       released.abort();
       return held;

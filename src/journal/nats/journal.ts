@@ -11,6 +11,8 @@ import {
   type Entry,
   type Journal,
   journalFull,
+  JournalUnavailable,
+  type OnRefusal,
   type Reader,
   type ReadOptions,
   type Standing,
@@ -38,7 +40,10 @@ export class NatsJournal implements Journal {
   #maxSize = Infinity;
   #size: { readonly at: number; readonly measured: Promise<number>; added: number } | undefined;
 
-  constructor(settings: JournalSettings, private readonly runtime: Pick<Runtime, "clock" | "log">) {
+  constructor(
+    settings: JournalSettings,
+    private readonly runtime: Pick<Runtime, "clock" | "log"> & { readonly onRefusal?: OnRefusal },
+  ) {
     // If the stream has been replaced, all that is in it is news to our readers.
     this.#cluster = new Cluster(settings, runtime.log, async (link) => {
       for (const reader of this.#enrolled.values()) await ensureConsumer(link, reader, 0);
@@ -56,22 +61,35 @@ export class NatsJournal implements Journal {
     return Promise.resolve();
   }
 
-  append(entries: readonly Entry[], { own = false } = {}): Promise<void> {
-    return this.#cluster.use(async (link) => {
-      const bodies = entries.map((entry) => checkSize(link, utf8(encodeEntry(entry)), SPARE_BYTES));
-      if (!await this.#reserve(link, bodies) && !own) throw journalFull();
-      await Promise.all(
-        entries.map(({ event_type, repeatKey }, index) =>
-          link.client.publish(eventSubject(link.stream, event_type), bodies[index], {
-            msgID: repeatKey && sha256(repeatKey),
-          })
-        ),
-      );
+  checkRoom(bytes: number): Promise<void> {
+    return this.#cluster.use(async ({ manager, stream }) => {
+      if ((await manager.streams.info(stream)).state.bytes + bytes > this.#maxSize) throw journalFull();
     });
   }
 
+  async append(entries: readonly Entry[], { own = false } = {}): Promise<void> {
+    const bodies = entries.map((entry) => utf8(encodeEntry(entry)));
+    const bytes = bodies.reduce((sum, { length }) => sum + length, 0);
+    try {
+      await this.#cluster.use(async (link) => {
+        for (const body of bodies) checkSize(link, body, SPARE_BYTES);
+        if (!await this.#reserve(link, bytes) && !own) throw journalFull();
+        await Promise.all(
+          entries.map(({ event_type, repeatKey }, index) =>
+            link.client.publish(eventSubject(link.stream, event_type), bodies[index], {
+              msgID: repeatKey && sha256(repeatKey),
+            })
+          ),
+        );
+      });
+    } catch (error) {
+      if (error instanceof JournalUnavailable) this.runtime.onRefusal?.(error, bytes);
+      throw error;
+    }
+  }
+
   /** The stream's own limit would refuse our alerts too, and reserve that much disk on every server. */
-  async #reserve({ manager, stream }: Link, bodies: Uint8Array[]): Promise<boolean> {
+  async #reserve({ manager, stream }: Link, bytes: number): Promise<boolean> {
     const now = this.runtime.clock.elapsed();
     if (!this.#size || now - this.#size.at > SIZE_FRESHNESS) {
       this.#size = {
@@ -81,7 +99,6 @@ export class NatsJournal implements Journal {
       };
     }
     const size = this.#size;
-    const bytes = bodies.reduce((sum, { length }) => sum + length, 0);
     const fits = await size.measured + size.added + bytes <= this.#maxSize;
     if (fits) size.added += bytes;
     return fits;

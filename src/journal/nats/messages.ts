@@ -13,7 +13,7 @@ type Message = Pick<StoredMsg, "data" | "seq">;
 /** Anybody with access can publish to our subjects. Throws an InputError for what is not ours. */
 export function readMessage({ data, seq }: Message, event: string): Notification {
   // The stored form wraps a payload in one more level.
-  const notification = decodeEntry(decodeUtf8(data), seq, MAX_DEPTH + 2);
+  const notification = decodeEntry(decodeUtf8(data), seq, { depth: MAX_DEPTH + 2, values: Infinity });
   if (notification.event_type !== event) throw new InputError("its event_type is not that of its subject");
   return notification;
 }

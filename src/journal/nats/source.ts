@@ -2,6 +2,7 @@ import type { Consumer, JsMsg } from "@nats-io/jetstream";
 import { sleep } from "../../core/clock.ts";
 import { SECOND } from "../../core/duration.ts";
 import { InputError } from "../../core/errors.ts";
+import { LARGE, LargeNotifications } from "../../core/large_notification.ts";
 import { Wakeup } from "../../core/wakeup.ts";
 import { WriteBehind } from "../../core/write_behind.ts";
 import type { Runtime } from "../../io/runtime.ts";
@@ -18,6 +19,8 @@ const LOOK_INTERVAL = 5 * SECOND;
 // The server hangs up on a client that has 64 MiB waiting, and all our listeners share one connection.
 const PULL_BYTES = 16 * 1024 * 1024;
 
+const large = new LargeNotifications();
+
 /** One worker's share of a listener's notifications. It pulls no more than it can start at once. */
 export class NatsSource implements Source {
   #held: HeldMessages;
@@ -32,6 +35,7 @@ export class NatsSource implements Source {
   /** The last sequence of a run that ends by itself. */
   #end = Infinity;
   #maxPayload = 0;
+  #concurrency: number;
 
   constructor(
     private readonly cluster: Cluster,
@@ -41,8 +45,14 @@ export class NatsSource implements Source {
   ) {
     const { clock } = runtime;
     this.#from = options.from;
+    this.#concurrency = options.concurrency;
     this.#held = new HeldMessages(cluster, clock);
     this.#acknowledger = new WriteBehind(() => this.#acknowledge(), 0, clock, (e) => this.#failed.abort(e));
+  }
+
+  resize(concurrency: number): void {
+    this.#concurrency = concurrency;
+    this.#slotFreed.notify();
   }
 
   async *read(stop: AbortSignal, flush: () => Promise<void>): AsyncGenerator<Item[]> {
@@ -52,10 +62,11 @@ export class NatsSource implements Source {
     this.#held.keepAlive();
     for (let isFailing = false; !ended.aborted;) {
       try {
-        const consumer = await this.#join();
+        const concurrency = this.#concurrency;
+        const consumer = await this.#join(concurrency);
         isFailing = false;
-        if (consumer) yield* this.#consume(consumer, ended);
-        break;
+        if (consumer) yield* this.#consume(consumer, concurrency, ended);
+        if (concurrency === this.#concurrency) break;
       } catch (error) {
         if (!(error instanceof JournalUnavailable) || this.options.once) throw error;
         const listener = this.reader.name;
@@ -68,8 +79,8 @@ export class NatsSource implements Source {
   }
 
   /** Undefined if a run that ends by itself has nothing to do. */
-  #join(): Promise<Consumer | undefined> {
-    const { once, concurrency } = this.options;
+  #join(concurrency: number): Promise<Consumer | undefined> {
+    const { once } = this.options;
     return this.cluster.use(async (link) => {
       if (this.#from) await restartConsumer(link, this.reader, this.#from);
       this.#from = undefined;
@@ -83,11 +94,11 @@ export class NatsSource implements Source {
     });
   }
 
-  async *#consume(consumer: Consumer, stop: AbortSignal): AsyncGenerator<Item[]> {
-    const { options: { concurrency }, runtime: { clock } } = this;
+  async *#consume(consumer: Consumer, concurrency: number, stop: AbortSignal): AsyncGenerator<Item[]> {
+    const { clock } = this.runtime;
     const largestPull = Math.ceil(PULL_BYTES / this.#maxPayload);
     let lookedAt = clock.elapsed();
-    while (!stop.aborted) {
+    while (!stop.aborted && concurrency === this.#concurrency) {
       if (this.#running >= concurrency) {
         await this.#slotFreed.wait(stop);
         continue;
@@ -143,7 +154,11 @@ export class NatsSource implements Source {
     };
     this.#running++;
     try {
-      return { notification: readMessage(message, event), ack };
+      const { seq, timestampNanos, data: { length } } = message;
+      const notification = length < LARGE
+        ? readMessage(message, event)
+        : large.get(`${seq} ${timestampNanos}`, length, () => () => readMessage(message, event));
+      return { notification, ack };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const reason = `the message is not a notification: ${error.message}`;

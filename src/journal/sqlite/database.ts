@@ -1,7 +1,7 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { reasonOf } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
-import { JournalUnavailable } from "../journal.ts";
+import { JournalUnavailable, type OnRefusal } from "../journal.ts";
 import { damageHint, openFile } from "./file.ts";
 
 interface Write {
@@ -17,7 +17,7 @@ export class Database {
   #statements = new Map<string, StatementSync>();
   #queue: Write[] = [];
 
-  constructor(readonly path: string, log: Log) {
+  constructor(readonly path: string, log: Log, private readonly onRefusal?: OnRefusal) {
     this.#sqlite = openFile(path, log);
     this.#inode = this.#inodeAtPath();
   }
@@ -67,15 +67,20 @@ export class Database {
       const results = this.#transaction(() => writes.map(({ work }) => work()));
       writes.forEach(({ resolve }, index) => resolve(results[index]));
     } catch (error) {
+      if (error instanceof JournalUnavailable) this.onRefusal?.(error, 0);
       for (const { reject } of writes) reject(error);
     }
   }
 
-  #transaction<Result>(work: () => Result): Result {
-    // SQLite would go on writing to a file that nobody can ever open again.
+  /** SQLite would go on writing to a file that nobody can ever open again. */
+  checkFile(): void {
     if (this.#inodeAtPath() !== this.#inode) {
       throw new JournalUnavailable(`the journal ${this.path} was removed or replaced; restart bellhop`);
     }
+  }
+
+  #transaction<Result>(work: () => Result): Result {
+    this.checkFile();
     this.run("BEGIN IMMEDIATE");
     try {
       const result = work();

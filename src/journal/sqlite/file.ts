@@ -100,7 +100,8 @@ export function openFile(path: string, log: Log): DatabaseSync {
     sqlite = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { timeout: BUSY_TIMEOUT });
     const hasTables = isOurs(sqlite);
     useWriteAheadLog(sqlite);
-    sqlite.exec("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+    // On macOS a plain fsync leaves the data in the drive's cache.
+    sqlite.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216");
     if (!hasTables && createTables(sqlite) && !isNew) {
       log("warn", "journal.empty", `the journal ${path} was an empty file, and starts anew`);
     }

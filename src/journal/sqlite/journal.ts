@@ -2,6 +2,7 @@
 import { dirname, join } from "node:path";
 import type { Clock } from "../../core/clock.ts";
 import { BellhopError } from "../../core/errors.ts";
+import { SECOND } from "../../core/duration.ts";
 import { sha256 } from "../../core/hash.ts";
 import type { Log } from "../../core/log.ts";
 import type { Position } from "../../core/position.ts";
@@ -13,12 +14,15 @@ import {
   type Entry,
   type Journal,
   journalFull,
+  JournalUnavailable,
+  type OnRefusal,
   type Reader,
   type ReadOptions,
   type Standing,
   type Table,
 } from "../journal.ts";
 import { Database } from "./database.ts";
+import { LagCounter } from "./lag.ts";
 import { NotificationLog } from "./log.ts";
 import { SqliteSource, storedCheckpoint } from "./source.ts";
 import { SqliteTable } from "./table.ts";
@@ -31,12 +35,20 @@ export class SqliteJournal implements Journal {
   readonly isShared = false;
   #database: Database;
   #notifications: NotificationLog;
+  #lag: LagCounter;
+  #full: { at: number; error: JournalUnavailable } | undefined;
   #maxSize = Infinity;
   /** Measured once for each transaction that appends. */
   #usedBytes: number | undefined;
 
-  constructor(readonly location: string, private readonly clock: Clock, private readonly log: Log) {
-    this.#database = new Database(location, log);
+  constructor(
+    readonly location: string,
+    private readonly clock: Clock,
+    private readonly log: Log,
+    private readonly onRefusal?: OnRefusal,
+  ) {
+    this.#database = new Database(location, log, onRefusal);
+    this.#lag = new LagCounter(this.#database);
     this.#notifications = new NotificationLog(this.#database, clock);
   }
 
@@ -44,11 +56,17 @@ export class SqliteJournal implements Journal {
     this.#maxSize = maxSize;
   }
 
+  async checkRoom(bytes: number): Promise<void> {
+    this.#database.checkFile();
+    if (this.#measure() + bytes > this.#maxSize) throw this.#fullError();
+  }
+
   async append(entries: readonly Entry[], { own = false } = {}): Promise<void> {
     const bodies = entries.map(encodeEntry);
+    const bytes = bodies.reduce((sum, body) => sum + Buffer.byteLength(body), 0);
     this.#usedBytes = undefined;
-    const isStored = await this.#database.write(() => {
-      if (!this.#reserve(bodies) && !own) return entries.every((entry) => this.#isRepeat(entry));
+    const stored = this.#database.write(() => {
+      if (!this.#reserve(bytes) && !own) return entries.every((entry) => this.#isRepeat(entry));
       const sql = "INSERT INTO notifications (event, time, repeat_key, body) VALUES (?, ?, ?, ?)";
       entries.forEach((entry, index) => {
         if (this.#isRepeat(entry)) return;
@@ -56,16 +74,34 @@ export class SqliteJournal implements Journal {
       });
       return true;
     });
-    if (!isStored) throw journalFull();
+    try {
+      if (!await stored) throw this.#fullError();
+    } catch (error) {
+      if (error instanceof JournalUnavailable) this.onRefusal?.(error, bytes);
+      throw error;
+    }
     for (const { event_type } of entries) this.#notifications.announce(event_type);
   }
 
-  #reserve(bodies: string[]): boolean {
+  #measure(): number {
     const pragma = (name: string): number => this.#database.number(`PRAGMA ${name}`)!;
-    this.#usedBytes ??= (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
-    const wanted = bodies.reduce((sum, body) => sum + Buffer.byteLength(body), this.#usedBytes);
+    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
+  }
+
+  #reserve(bytes: number): boolean {
+    const wanted = (this.#usedBytes ??= this.#measure()) + bytes;
     if (wanted <= this.#maxSize) this.#usedBytes = wanted;
     return wanted <= this.#maxSize;
+  }
+
+  /** Adding up the parked deliveries takes too long to do it for each refusal. */
+  #fullError(): JournalUnavailable {
+    const at = this.clock.elapsed();
+    if (!this.#full || at - this.#full.at > 5 * SECOND) {
+      const sql = "SELECT total(octet_length(value)) FROM records WHERE kind IN ('parked', 'parked-bodies')";
+      this.#full = { at, error: journalFull(this.#database.number(sql)! / this.#measure()) };
+    }
+    return this.#full.error;
   }
 
   #isRepeat({ repeatKey }: Entry): boolean {
@@ -118,10 +154,15 @@ export class SqliteJournal implements Journal {
   }
 
   async standing(reader: Reader): Promise<Standing | undefined> {
-    const { cursor } = storedCheckpoint(this.#database, reader) ?? {};
-    if (cursor === undefined) return undefined;
-    const sql = "SELECT count(*) FROM notifications WHERE event = ? AND sequence > ?";
-    return { cursor, lag: this.#database.number(sql, reader.event, cursor)! };
+    const checkpoint = storedCheckpoint(this.#database, reader);
+    if (!checkpoint) return undefined;
+    const { cursor, ahead } = checkpoint;
+    const unread = await this.#lag.count(
+      reader.event,
+      Number(ahead?.upTo ?? cursor),
+      this.#notifications.end(),
+    );
+    return { cursor, lag: unread + (ahead?.except.length ?? 0) };
   }
 
   async prune(time: number, holders: readonly Reader[]): Promise<void> {
@@ -158,7 +199,7 @@ export class SqliteJournal implements Journal {
 
   async claim(name: string): Promise<Claim | undefined> {
     const lock = tryLock(join(dirname(this.location), "locks", sha256(name).slice(0, 32)));
-    return lock && { release: async () => lock[Symbol.dispose]() };
+    return lock && { lost: new AbortController().signal, release: async () => lock[Symbol.dispose]() };
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,6 @@
 import { type Clock, sleep } from "../../core/clock.ts";
 import { BellhopError, reasonOf } from "../../core/errors.ts";
+import { LARGE, LargeNotifications } from "../../core/large_notification.ts";
 import type { Notification } from "../../core/notification.ts";
 import type { Position } from "../../core/position.ts";
 import { Wakeup } from "../../core/wakeup.ts";
@@ -11,11 +12,17 @@ const BATCH_BYTES = 1024 * 1024;
 // How soon we see what another process wrote.
 const POLL_INTERVAL = 50;
 
+interface Row {
+  readonly sequence: number;
+  readonly body: string;
+}
+
 /** Reads the notifications of a database in order, and waits for more. */
 export class NotificationLog {
   #arrivals = new Map<string, Wakeup>();
   #closed = new AbortController();
   #isPolling = false;
+  #large = new LargeNotifications();
 
   constructor(private readonly database: Database, private readonly clock: Clock) {}
 
@@ -73,13 +80,20 @@ export class NotificationLog {
       rows,
     );
     let bytes = 0;
-    const last = sizes.find(({ size }) => (bytes += size) > BATCH_BYTES) ?? sizes.at(-1);
+    const cut = sizes.findIndex(({ size }) => size >= LARGE || (bytes += size) > BATCH_BYTES);
+    const last = sizes.at(cut < 0 ? -1 : Math.max(0, cut - 1));
     if (!last) return [];
-    return this.#decode(this.database.rows(`SELECT sequence, body ${range}`, event, after, last.sequence));
+    const read = (): Row[] =>
+      this.database.rows(`SELECT sequence, body ${range}`, event, after, last.sequence);
+    if (cut !== 0) return this.#decode(read());
+    return [this.#large.get(String(last.sequence), last.size, () => {
+      const rows = read();
+      return () => this.#decode(rows)[0];
+    })];
   }
 
   /** Ends before a damaged row, so that everything up to it is delivered. */
-  #decode(rows: { sequence: number; body: string }[]): Notification[] {
+  #decode(rows: Row[]): Notification[] {
     const batch: Notification[] = [];
     try {
       for (const { sequence, body } of rows) batch.push(decodeEntry(body, sequence));
