@@ -2,7 +2,7 @@ import { serversOf } from "../config/journal.ts";
 import { DEFAULT_HEARTBEAT_INTERVAL } from "../config/settings.ts";
 import { formatYaml } from "../config/yaml.ts";
 import { formatDuration } from "../core/duration.ts";
-import { MASK } from "../core/text.ts";
+import { MASK } from "../core/secrets.ts";
 import { triggerName } from "../dispatch/chain.ts";
 import { serverAddress } from "../sources/aviso/resume_key.ts";
 import { baseUrlOf, credentialsOf, skipsVerification, stateFileOf } from "./aviso_session.ts";

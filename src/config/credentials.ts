@@ -1,6 +1,7 @@
 import type { Env } from "../core/env.ts";
 import { BellhopError, UsageError } from "../core/errors.ts";
-import { converted, filledText, mapping, optional, refuse } from "../core/fields.ts";
+import { converted, filledText, mapping, optional, refuse, secret } from "../core/fields.ts";
+import { registerLogin, registerSecret } from "../core/secrets.ts";
 import { statIfExists } from "../io/files.ts";
 import { ConfigError, type Problem } from "./error.ts";
 import { Place } from "./file.ts";
@@ -21,7 +22,7 @@ interface CredentialFlags {
 }
 
 const credentialsFile = converted(
-  mapping({ bearer: optional(mapping({ token: filledText })), basic: optional(basicField) }),
+  mapping({ bearer: optional(mapping({ token: secret(filledText) })), basic: optional(basicField) }),
   ({ bearer, basic }) => oneCredential(bearer?.token, basic) ?? refuse("needs bearer.token, or basic"),
 );
 
@@ -73,7 +74,10 @@ export function findCredentials(
   ] as const;
   for (const [origin, read] of sources) {
     const credentials = read();
-    if (credentials) return { origin, credentials, refresh: origin === "file" ? refresh : undefined };
+    if (!credentials) continue;
+    if ("token" in credentials) registerSecret(credentials.token);
+    else registerLogin(credentials.username, credentials.password);
+    return { origin, credentials, refresh: origin === "file" ? refresh : undefined };
   }
   return undefined;
 }

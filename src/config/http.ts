@@ -8,6 +8,7 @@ import {
   mapping,
   oneOf,
   refuse,
+  secret,
   text,
   withDefault,
 } from "../core/fields.ts";
@@ -34,9 +35,9 @@ const address = converted(v.string(ADDRESS_RULE), (written): Address => {
   return host ? { host, port: Number(port) } : refuse(ADDRESS_RULE);
 });
 
-const secret = v.pipe(text, v.regex(/\S/, "is empty"));
+const notBlank = v.pipe(text, v.regex(/\S/, "is empty"));
 
-const verify = mapping({ scheme: oneOf(["github", "standard-webhooks"]), secret }, {
+const verify = mapping({ scheme: oneOf(["github", "standard-webhooks"]), secret: secret(notBlank) }, {
   check({ scheme, secret }, report) {
     const isFilled = typeof secret === "string" && secret.trim() !== "";
     if (scheme === "standard-webhooks" && isFilled && !isSigningSecret(secret)) {
@@ -62,7 +63,7 @@ const hookName = v.pipe(
 
 const entries = {
   listen: withDefault(address, "127.0.0.1:8700"),
-  token: v.optional(v.pipe(secret, v.regex(/^[!-~]*$/, "must be printable ASCII without spaces"))),
+  token: v.optional(secret(v.pipe(notBlank, v.regex(/^[!-~]*$/, "must be printable ASCII without spaces")))),
   max_body: withDefault(
     converted(size, (bytes) => bytes <= MAX_BODY ? bytes : refuse("must be at most 256MiB")),
     "25MiB",

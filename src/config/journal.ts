@@ -3,11 +3,13 @@ import {
   converted,
   type Fields,
   filledText,
+  holdingSecrets,
   mapping,
   oneOrMany,
   optional,
   positiveDuration,
   refuse,
+  secret,
   withDefault,
 } from "../core/fields.ts";
 import { count, size } from "./quantities.ts";
@@ -43,14 +45,14 @@ const clusterEntries = {
   ),
   replicas: withDefault(count(1, 5), 1),
   creds: optional(filledText),
-  token: optional(filledText),
+  token: optional(secret(filledText)),
   ca_bundle: withDefault(oneOrMany(filledText), []),
 };
 
 const entries = {
   retention: withDefault(positiveDuration, "7d"),
   max_size: withDefault(size, "10GiB"),
-  url: withDefault(oneOrMany(natsUrl), []),
+  url: withDefault(oneOrMany(holdingSecrets(natsUrl)), []),
   ...clusterEntries,
 };
 

@@ -11,6 +11,7 @@ import {
   withDefault,
 } from "../core/fields.ts";
 import { isObject } from "../core/json.ts";
+import { registerTrigger } from "../triggers/kind.ts";
 import { ConfigError, type Problem } from "./error.ts";
 import { Place } from "./file.ts";
 import { httpField, type HttpSettings, OWN_EVENTS } from "./http.ts";
@@ -137,6 +138,7 @@ export function load(options: LoadOptions): Config {
     });
     return listener ? [{ ...listener, place }] : [];
   });
+  for (const spec of listeners.flatMap(({ triggers }) => triggers)) registerTrigger(spec, env);
   const journal = readJournal(section("journal"), env);
 
   const essential = problems.length;

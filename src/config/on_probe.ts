@@ -6,10 +6,12 @@ import {
   type Field,
   filledText,
   flag,
+  holdingSecrets,
   mapping,
   oneOrMany,
   optional,
   refuse,
+  secret,
   text,
   withDefault,
 } from "../core/fields.ts";
@@ -65,12 +67,14 @@ function readAsset(reference: string, assets: Assets): JsonObject {
 function targetField(assets: Assets): Field<Target> {
   const fields = mapping({
     id: optional(filledText),
-    url: httpUrl,
+    url: secret(httpUrl),
     method: withDefault(method, "POST"),
     headers: headerValues,
-    body: optional(anyObject),
+    body: optional(holdingSecrets(anyObject)),
     file: optional(
-      converted(v.string("must be an asset reference"), (reference) => readAsset(reference, assets)),
+      holdingSecrets(
+        converted(v.string("must be an asset reference"), (reference) => readAsset(reference, assets)),
+      ),
     ),
     attempts: withDefault(count(1, 1_000_000), 3),
     follow_redirects: withDefault(flag, false),

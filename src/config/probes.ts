@@ -7,9 +7,11 @@ import {
   type Fields,
   filledText,
   headerName,
+  holdingSecrets,
   listOf,
   mapOf,
   mapping,
+  observed,
   oneOf,
   optional,
   positiveDuration,
@@ -17,6 +19,7 @@ import {
   text,
   withDefault,
 } from "../core/fields.ts";
+import { isSecretHeader, registerSecret } from "../core/secrets.ts";
 import { encodeHeader, parseHttpUrl } from "../io/http.ts";
 import { count } from "./quantities.ts";
 
@@ -52,12 +55,17 @@ const URL_RULE = "must be an http or https URL";
 export const httpUrl = passing(filledText, (url) => parseHttpUrl(url), URL_RULE);
 const podUrl = passing(filledText, (url) => parseHttpUrl(forPod(url, SOME_POD)), URL_RULE);
 export const headerValues = withDefault(
-  mapOf(passing(text, (value) => encodeHeader(["", value]), "must not hold a line break"), headerName),
+  observed(
+    mapOf(passing(text, (value) => encodeHeader(["", value]), "must not hold a line break"), headerName),
+    (headers) => {
+      for (const [name, value] of Object.entries(headers)) if (isSecretHeader(name)) registerSecret(value);
+    },
+  ),
   {},
 );
 
 const httpGetEntries = {
-  url: optional(podUrl),
+  url: optional(holdingSecrets(podUrl)),
   path: optional(v.pipe(filledText, v.regex(/^(\/|\s*$)/, "must start with '/'"))),
   port: optional(port),
   scheme: optional(
@@ -80,7 +88,7 @@ const selectors = {
   http_get: optional(httpGet),
   tcp_socket: optional(mapping({ port: optional(port) })),
   exec: optional(mapping({
-    command: converted(listOf(text), (argv) => argv[0] ? argv : refuse("must be non-empty")),
+    command: converted(listOf(holdingSecrets(text)), (argv) => argv[0] ? argv : refuse("must be non-empty")),
   })),
   heartbeat: optional(mapping({ every: positiveDuration, grace: withDefault(duration, "0s") })),
 };

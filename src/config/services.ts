@@ -6,6 +6,7 @@ import {
   type Field,
   type Fields,
   filledText,
+  holdingSecrets,
   listOf,
   mapping,
   oneOf,
@@ -15,6 +16,7 @@ import {
   withDefault,
 } from "../core/fields.ts";
 import { withoutBrackets } from "../core/host.ts";
+import { registerSecret } from "../core/secrets.ts";
 import { readEnvFile } from "./env_file.ts";
 import type { Place } from "./file.ts";
 import { type Assets, onProbeField, type Slot, type Target } from "./on_probe.ts";
@@ -40,8 +42,6 @@ export interface Service {
   /** A shell command. */
   readonly restart?: string;
   readonly onProbe: Record<Slot, readonly Target[]>;
-  /** The values of the variables that it reads, to mask wherever they come back. */
-  readonly variables: readonly string[];
   readonly place: Place;
 }
 
@@ -99,7 +99,7 @@ const entries = {
   ),
   env_from: withDefault(listOf(filledText), []),
   probes: withDefault(probesField, {}),
-  restart: optional(filledText),
+  restart: optional(holdingSecrets(filledText)),
 };
 
 export const SERVICE_KEYS = [...Object.keys(entries), "on_probe"];
@@ -180,10 +180,9 @@ export function readServices(places: readonly Place[], assets: Assets, env: Env)
   const seen = new Set<string>();
   return places.flatMap((place) => {
     const lookUp = variablesOf(place, env);
-    const variables: string[] = [];
     const written = readExpanded(place, field, (name) => {
       const value = lookUp(name);
-      if (value) variables.push(value);
+      if (value) registerSecret(value);
       return value;
     });
     if (!written) return [];
@@ -197,7 +196,6 @@ export function readServices(places: readonly Place[], assets: Assets, env: Env)
       probes: probesOf(written).map((probe) => withHttpPort(probe, written, place)),
       restart,
       onProbe,
-      variables,
       place,
     };
     if (seen.has(serviceKey(service))) {

@@ -6,14 +6,18 @@ import {
   type Fields,
   filledText,
   flag,
+  holdingSecrets,
   listOf,
   mapping,
+  observed,
   optional,
   positiveDuration,
   refuse,
+  secret,
   text,
   withDefault,
 } from "../core/fields.ts";
+import { registerLogin } from "../core/secrets.ts";
 
 export type Credentials =
   | { readonly token: string }
@@ -21,7 +25,10 @@ export type Credentials =
 
 export const DEFAULT_HEARTBEAT_INTERVAL = 30 * SECOND;
 
-export const basicField = mapping({ username: filledText, password: text });
+export const basicField = observed(
+  mapping({ username: filledText, password: text }),
+  ({ username, password }) => registerLogin(username, password),
+);
 
 export function oneCredential(
   token: string | undefined,
@@ -32,7 +39,7 @@ export function oneCredential(
 }
 
 const auth: Field<Credentials | undefined> = converted(
-  mapping({ bearer_token: optional(filledText), basic: optional(basicField) }),
+  mapping({ bearer_token: optional(secret(filledText)), basic: optional(basicField) }),
   ({ bearer_token, basic }) => oneCredential(bearer_token, basic),
 );
 
@@ -44,7 +51,7 @@ const directory = converted(
 
 /** The top-level keys that hold one setting each. All but `data_dir` are Aviso's. */
 export const settingFields = {
-  base_url: optional(text),
+  base_url: optional(holdingSecrets(text)),
   state_file: optional(filledText),
   data_dir: optional(directory),
   timeout: optional(duration),

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { DURATION_RULE, parseDuration } from "./duration.ts";
 import { BellhopError } from "./errors.ts";
 import { isObject, type JsonObject } from "./json.ts";
+import { registerSecret, registerSecretsIn } from "./secrets.ts";
 import { didYouMean } from "./spelling.ts";
 
 export type Field<Output> = v.GenericSchema<unknown, Output>;
@@ -107,6 +108,27 @@ export function converted<Input, Output>(
         return NEVER;
       }
     }),
+  );
+}
+
+/** Calls `see` with each valid value. */
+export function observed<Output>(field: Field<Output>, see: (value: Output) => void): Field<Output> {
+  return converted(field, (value) => {
+    see(value);
+    return value;
+  });
+}
+
+/** Marks text, a URL or a list of them as secret: once read, it is redacted wherever it comes back. */
+export function secret<Output extends string | readonly string[]>(field: Field<Output>): Field<Output> {
+  return observed(field, (value) => [value].flat().forEach((each) => registerSecret(each as string)));
+}
+
+/** Marks a command or a body, which is no secret itself but may spell some out. */
+export function holdingSecrets<Output>(field: Field<Output>): Field<Output> {
+  return observed(
+    field,
+    (value) => registerSecretsIn(typeof value === "string" ? value : JSON.stringify(value)),
   );
 }
 

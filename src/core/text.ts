@@ -46,21 +46,3 @@ export function shorten(text: string, limit: number): string {
 export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count} ${count === 1 ? one : many}`;
 }
-
-export const MASK = "***";
-
-// Masking anything shorter would garble ordinary words.
-const SHORTEST_SECRET = 6;
-
-/** Masks each secret in text that somebody else wrote, such as a reply that quotes our request. */
-export function maskSecrets(text: string, secrets: readonly string[]): string {
-  return secrets
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .sort((left, right) => right.length - left.length)
-    .reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
-}
-
-/** Any URL may hold a secret. The `\b` keeps a long word from taking quadratic time. */
-export function maskUrls(text: string): string {
-  return text.replace(/\b\w+:\/\/\S+/g, "<url>");
-}

@@ -1,16 +1,11 @@
 import type { Clock } from "../core/clock.ts";
 import { AttemptFailed } from "../core/failure.ts";
-import { maskSecrets } from "../core/text.ts";
 import { BadRequest, type HttpRequest, type HttpSender, retryAfter, TransportError } from "./http.ts";
 
 export interface Delivery extends HttpRequest {
-  /** Secrets that are in the request, besides its URL and header values. Asked for on failure only. */
-  secrets(): string[];
   /** A 2xx counts even if its body never ends. Aviso's triggers call that a timeout. */
   readonly statusDecides?: boolean;
 }
-
-const PUBLIC_HEADERS = new Set(["content-type", "user-agent", "accept"]);
 
 /** One attempt at a webhook. Anything but a 2xx throws an AttemptFailed that holds no secret. */
 export async function deliver(
@@ -25,7 +20,7 @@ export async function deliver(
   const { ok, status } = reply;
   if (!(ok && delivery.statusDecides)) signal?.throwIfAborted();
   if (ok) return;
-  const shown = maskSecrets(tail.text(), secretsOf(delivery)) || "<empty>";
+  const shown = tail.text() || "<empty>";
   throw new AttemptFailed(`webhook: status=${status} body_tail=${shown}`, {
     status,
     deterministic: status >= 400 && status < 500,
@@ -47,16 +42,6 @@ export function classify(error: unknown): unknown {
     hint: error.hint ??
       "The receiver could not be reached. Check that it is up, and its address, certificate and proxy.",
   });
-}
-
-/** Error pages like to quote the path or the header that they refuse. */
-function secretsOf(delivery: Delivery): string[] {
-  const { href, pathname, search, password, searchParams } = new URL(delivery.url);
-  const headerValues = delivery.headers
-    .filter(([name]) => !PUBLIC_HEADERS.has(name.toLowerCase()))
-    .flatMap(([, value]) => [value, value.slice(value.indexOf(" ") + 1)]);
-  const tokenLike = [...pathname.split("/"), ...searchParams.values()].filter((part) => part.length >= 12);
-  return [href, pathname + search, pathname, password, ...tokenLike, ...headerValues, ...delivery.secrets()];
 }
 
 function hintFor(status: number): string {

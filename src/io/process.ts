@@ -1,50 +1,46 @@
+import type { ChildProcess } from "node:child_process";
+import type { Readable } from "node:stream";
+import { getSystemErrorMessage } from "node:util";
 import type { Clock } from "../core/clock.ts";
 import { SECOND } from "../core/duration.ts";
 import { reasonOf } from "../core/errors.ts";
 import { AttemptFailed } from "../core/failure.ts";
-import { utf8 } from "../core/text.ts";
 import { statIfExists } from "./files.ts";
+import { killGroup, spawnHelper, spawnInOwnGroup, unwatchGroup, watchGroup } from "./process_group.ts";
 import { Tail } from "./tail.ts";
 
-interface Program {
-  readonly argv: readonly string[];
+type Program = ({ readonly argv: readonly string[] } | { readonly script: string }) & {
   /** The whole environment: nothing is inherited. */
   readonly env: Record<string, string>;
   readonly cwd?: string;
   readonly stdin?: string;
-}
+};
 
 export interface Exit {
   /** -1 if a signal ended it. */
   readonly code: number;
-  /** The last 4 KiB. Empty on success. */
+  /** The last 4 KiB, redacted. Empty on success. */
   readonly stderr: string;
 }
 
-// A background child may hold stderr open long after the program has exited.
-const STDERR_GRACE = SECOND;
+// How long stderr may stay open after the exit before it is taken for a background child's.
+// After a failure, such a child may yet say why.
+const GRACE_AFTER_SUCCESS = 10;
+const GRACE_AFTER_FAILURE = SECOND;
 
-// `detached` forks, which gets slower as our memory grows; setsid lets the runtime use posix_spawn.
-const SETSID = "/usr/bin/setsid";
-let hasSetsid: boolean | undefined;
+/** A script first waits for a line from us, so that it never runs unwatched. */
+function launchOf(program: Program): { argv: readonly string[]; input?: string } {
+  const { stdin } = program;
+  if ("argv" in program) return { argv: program.argv, input: stdin };
+  const wait = `read -r _ || exit; ${stdin === undefined ? "exec </dev/null; " : ""}`;
+  return { argv: ["/bin/sh", "-c", wait + program.script], input: `\n${stdin ?? ""}` };
+}
 
-function spawnInOwnGroup({ argv, env, cwd, stdin }: Program): Deno.ChildProcess {
-  hasSetsid ??= statIfExists(SETSID) !== undefined;
-  const [program, ...args] = hasSetsid ? [SETSID, ...argv] : argv;
-  try {
-    return new Deno.Command(program, {
-      args,
-      cwd,
-      env,
-      clearEnv: true,
-      detached: !hasSetsid,
-      stdin: stdin === undefined ? "null" : "piped",
-      stdout: "null",
-      stderr: "piped",
-    }).spawn();
-  } catch (error) {
-    throw new AttemptFailed(`io: ${directoryFault(cwd) ?? reasonOf(error)}`);
-  }
+function cannotStart(error: unknown, cwd: string | undefined): AttemptFailed {
+  const { errno = 0 } = error as { errno?: number };
+  return new AttemptFailed(
+    `io: ${directoryFault(cwd) ?? (errno < 0 ? getSystemErrorMessage(errno) : reasonOf(error))}`,
+  );
 }
 
 /** Deno blames the program when it cannot enter the directory. */
@@ -58,45 +54,54 @@ function directoryFault(cwd: string | undefined): string | undefined {
   }
 }
 
-function killGroup(pid: number): void {
-  // The plain pid covers a child that has not yet made its group.
-  for (const target of [pid, -pid]) {
-    try {
-      Deno.kill(target, "SIGKILL");
-    } catch {
-      // Already gone.
-    }
-  }
+function collect(pipe: Readable, tail: Tail): Readable {
+  return pipe.on("error", () => {}).on("data", (chunk: Uint8Array<ArrayBuffer>) => {
+    tail.add(chunk);
+    // Frees it now. Left to the garbage collector, a flood piles up by the hundred megabytes.
+    if (chunk.length === chunk.buffer.byteLength) chunk.buffer.transfer(0);
+  });
 }
 
-const running = new Set<number>();
-// An exit that does not wait must not leave a command at work: the next run would start it again beside it.
-globalThis.addEventListener("unload", () => running.forEach(killGroup));
+/** Reads a pipe to its end, or for `grace` more. A `cat` then takes over, so that its writers can outlive us. */
+async function letGo(pipe: Readable, grace: number, clock: Clock): Promise<void> {
+  if (pipe.readableEnded) return;
+  await new Promise<void>((resolve) => {
+    pipe.once("end", clock.after(grace, resolve)).once("end", resolve);
+  });
+  if (!pipe.readableEnded) spawnHelper("exec cat", pipe);
+  pipe.destroy();
+}
 
-/** Runs a program in its own process group, out of reach of Ctrl+C. Aborting kills the whole group. */
+/**
+ * Runs a program in its own process group, out of reach of Ctrl+C. Aborting kills the whole group, and so
+ * does bellhop's end. What the program leaves in the background when it exits is left alone.
+ */
 export async function runProgram(program: Program, clock: Clock, signal?: AbortSignal): Promise<Exit> {
   // An abort that has already come would never be heard, and the program would run without a limit.
   signal?.throwIfAborted();
-  const child = spawnInOwnGroup(program);
-  running.add(child.pid);
-  const kill = (): void => killGroup(child.pid);
-  signal?.addEventListener("abort", kill);
-  if (program.stdin !== undefined) {
-    // A program is free not to read its input.
-    ReadableStream.from([utf8(program.stdin)]).pipeTo(child.stdin).catch(() => {});
-  }
-  const tail = new Tail();
-  const drained = tail.drain(child.stderr.getReader({ mode: "byob" }));
-  const status = await child.status;
-  running.delete(child.pid);
-  signal?.removeEventListener("abort", kill);
-  if (!status.success) {
-    await new Promise<void>((resolve) => {
-      drained.then(clock.after(STDERR_GRACE, resolve)).then(resolve);
+  const { env, cwd } = program;
+  const { argv, input } = launchOf(program);
+  let child: ChildProcess;
+  try {
+    child = spawnInOwnGroup(argv, {
+      cwd,
+      env,
+      stdio: [input === undefined ? "ignore" : "pipe", "ignore", "pipe"],
     });
+    if (child.pid === undefined) await new Promise((_, reject) => child.once("error", reject));
+  } catch (error) {
+    throw cannotStart(error, cwd);
   }
-  child.unref();
-  if (status.success) return { code: 0, stderr: "" };
+  const [pid, tail] = [child.pid!, new Tail()];
+  const kill = (): void => killGroup(pid);
+  signal?.addEventListener("abort", kill);
+  const stderr = collect(child.stderr!, tail);
+  watchGroup(pid, () => child.stdin?.end(input));
+  const code = await new Promise<number>((resolve) => child.once("exit", (code) => resolve(code ?? -1)));
+  unwatchGroup(pid);
+  signal?.removeEventListener("abort", kill);
+  await letGo(stderr, code === 0 ? GRACE_AFTER_SUCCESS : GRACE_AFTER_FAILURE, clock);
+  if (code === 0) return { code, stderr: "" };
   signal?.throwIfAborted();
-  return { code: status.signal ? -1 : status.code, stderr: tail.text() };
+  return { code, stderr: tail.text() };
 }

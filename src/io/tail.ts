@@ -1,16 +1,19 @@
+import { longestSecretBytes, redact } from "../core/secrets.ts";
+
 const TAIL_BYTES = 4096;
 const READ_BYTES = 64 * 1024;
 
-/** Keeps the last 4 KiB of whatever passes through, in constant memory. */
+/** Keeps the last 4 KiB of whatever passes through, in constant memory, and gives it out redacted. */
 export class Tail {
   // Made on first use: most tails stay empty.
   #bytes: Uint8Array | undefined;
   #length = 0;
 
   add(chunk: Uint8Array): void {
-    this.#bytes ??= new Uint8Array(TAIL_BYTES);
-    const fresh = chunk.subarray(-TAIL_BYTES);
-    const kept = Math.min(this.#length, TAIL_BYTES - fresh.length);
+    // More is kept than is shown, to know a secret or a character that lies across the cut.
+    this.#bytes ??= new Uint8Array(TAIL_BYTES + 1 + longestSecretBytes());
+    const fresh = chunk.subarray(-this.#bytes.length);
+    const kept = Math.min(this.#length, this.#bytes.length - fresh.length);
     this.#bytes.copyWithin(0, this.#length - kept, this.#length).set(fresh, kept);
     this.#length = kept + fresh.length;
   }
@@ -27,6 +30,14 @@ export class Tail {
   }
 
   text(): string {
-    return new TextDecoder().decode(this.#bytes?.subarray(0, this.#length)).trim();
+    if (!this.#bytes) return "";
+    const bytes = this.#bytes.subarray(0, this.#length);
+    let cut = Math.max(0, bytes.length - TAIL_BYTES);
+    // Bytes of the form 10xxxxxx continue a character.
+    while (cut > 0 && bytes[cut] >> 6 === 0b10) cut++;
+    const [before, shown] = [bytes.subarray(0, cut), bytes.subarray(cut)].map((part) =>
+      new TextDecoder().decode(part)
+    );
+    return redact(before + shown, before.length).trim();
   }
 }

@@ -1,6 +1,6 @@
 import { reasonOf } from "../core/errors.ts";
 import type { TransportKind } from "../core/failure.ts";
-import { maskUrls } from "../core/text.ts";
+import { redactWithUrls } from "../core/secrets.ts";
 import { descriptorShortage, shortageOf } from "./local_failure.ts";
 
 /** The request or its reply did not get through. The message holds no URL. */
@@ -69,7 +69,7 @@ export function transportError(error: unknown, connecting = false): TransportErr
   const cause = causeOf(error);
   // `fetch` quotes the whole URL.
   const staged = reasonOf(cause).replace(/^error sending request.*?\bfor (url )?\S+( \(\S+\))?: /s, "");
-  const reason = maskUrls(staged.replace(/^client error \(\w+\): /, ""));
+  const reason = redactWithUrls(staged.replace(/^client error \(\w+\): /, ""));
   const code = cause instanceof Error && "code" in cause ? cause.code : undefined;
   const text = `${code ?? ""} ${reason}`;
 

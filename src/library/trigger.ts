@@ -1,8 +1,9 @@
 import { ConfigError, type Problem } from "../config/error.ts";
+import { systemEnv } from "../core/env.ts";
 import { formatPath, readFields } from "../core/fields.ts";
 import type { Notification } from "../core/notification.ts";
 import { fn } from "../triggers/fn.ts";
-import type { TriggerSpec } from "../triggers/kind.ts";
+import { registerTrigger, type TriggerSpec } from "../triggers/kind.ts";
 import { triggerField } from "../triggers/registry.ts";
 import { HeaderList } from "../triggers/request_fields.ts";
 import { headersOf, redacted, type Written } from "./written.ts";
@@ -132,6 +133,11 @@ export class Trigger {
     return this.#with({ env: { ...WRITTEN.get(this)!.env as object, [name]: value } });
   }
 
+  /** Which of the script's variables a command inherits: all, none, or those named. */
+  inheritEnv(inherited: boolean | readonly string[]): Trigger {
+    return this.#with({ inherit_env: inherited });
+  }
+
   /** Where a command runs. */
   workingDir(path: string): Trigger {
     return this.#with({ working_dir: path });
@@ -179,5 +185,6 @@ export function compile(triggers: readonly Trigger[]): TriggerSpec[] {
     }) ?? [];
   });
   if (problems.length > 0) throw new ConfigError(problems);
+  for (const spec of specs) registerTrigger(spec, systemEnv);
   return specs;
 }

@@ -9,7 +9,6 @@ import { type Header, headerValue } from "../io/http.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { refTo, type Shape, shapeOf } from "../parked/list_ref.ts";
 import type { Failure } from "../parked/store.ts";
-import { namedSecrets } from "../triggers/secrets.ts";
 import { alertBody } from "./alert_body.ts";
 import { Gates } from "./gates.ts";
 import type { Transition } from "./transition.ts";
@@ -55,8 +54,7 @@ export class Delivery {
     }
     headers.push(["User-Agent", "voodu-deploy-webhook"]);
     const body = alertBody(this.transition, this.target.body);
-    const secrets = (): string[] => [...namedSecrets(body), ...this.service.variables];
-    const request = { url, method, headers, body, followAll, secrets, statusDecides: true };
+    const request = { url, method, headers, body, followAll, statusDecides: true };
     const { clock, log } = runtime;
     const { origin } = new URL(url);
     const policy: RetryPolicy = {

@@ -2,7 +2,6 @@ import { forPod } from "../config/probes.ts";
 import { withTimeout } from "../core/clock.ts";
 import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
 import { BellhopError, reasonOf } from "../core/errors.ts";
-import { maskSecrets } from "../core/text.ts";
 import { runProgram } from "../io/process.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { dueTransition, expectBoot, type ProbeState } from "./machine.ts";
@@ -50,7 +49,7 @@ async function runCommand({ service, pod }: Subject, reason: string, { clock, lo
     // A job reports its own reason, and a variable cannot hold a NUL.
     BELLHOP_REASON: reason.replaceAll("\0", ""),
   };
-  const program = { argv: ["/bin/sh", "-c", forPod(service.restart!, pod)], env };
+  const program = { script: forPod(service.restart!, pod), env };
   log("info", "probe.restart", `restarting ${pod.name}`);
   try {
     const { code, stderr } = await withTimeout(
@@ -59,9 +58,7 @@ async function runCommand({ service, pod }: Subject, reason: string, { clock, lo
       clock,
       () => new BellhopError(`it timed out after ${formatDuration(RESTART_TIMEOUT)}`),
     );
-    if (code !== 0) {
-      throw new BellhopError(`command exited ${code}: ${maskSecrets(stderr, service.variables)}`);
-    }
+    if (code !== 0) throw new BellhopError(`command exited ${code}: ${stderr}`);
   } catch (error) {
     log("warn", "probe.restart.failed", `the restart of ${pod.name} failed: ${reasonOf(error)}`);
   }

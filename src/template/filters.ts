@@ -14,12 +14,20 @@ function escaping(special: RegExp): Filter {
   return ifPresent((value) => asText(value).replace(special, (char) => HTML_ENTITIES[char]));
 }
 
+/** Drops an entity that the cut would halve, since Telegram refuses a message that holds one. */
+function truncate(text: string, limit: number): string {
+  const short = shorten(text, limit);
+  const last = short.lastIndexOf("&");
+  const entity = Object.values(HTML_ENTITIES).find((entity) => last >= 0 && text.startsWith(entity, last));
+  return entity && !short.startsWith(entity, last) ? `${short.slice(0, last)}…` : short;
+}
+
 /** Each gives its filter, or false if the argument does not suit it. */
 const FILTERS: Record<string, (argument: Json | undefined) => Filter | false> = {
   default: (fallback) => fallback !== undefined && ((value) => value ?? fallback),
   truncate: (limit) =>
     typeof limit === "number" && Number.isInteger(limit) && limit > 0 &&
-    ifPresent((value) => shorten(asText(value), limit)),
+    ifPresent((value) => truncate(asText(value), limit)),
   html: (none) => none === undefined && escaping(/[&<>"]/g),
   // Slack would show `&quot;` as it is.
   slack: (none) => none === undefined && escaping(/[&<>]/g),

@@ -124,3 +124,8 @@ export function envUses({ nodes }: Pick<Template, "nodes">): { name: string; req
     return [...own, ...inner];
   });
 }
+
+/** The text that a template's author wrote, outside sections. */
+export function literalText({ nodes }: Template): string {
+  return nodes.map((node) => node.type === "text" ? node.text : " ").join("");
+}

@@ -2,24 +2,29 @@ import * as v from "valibot";
 import { BellhopError } from "../core/errors.ts";
 import { AttemptFailed } from "../core/failure.ts";
 import {
+  chosen,
   converted,
+  type Field,
   filledText,
   flag,
+  listOf,
   mapOf,
+  observed,
   optional,
   positiveDuration,
   text,
   withDefault,
 } from "../core/fields.ts";
 import { type Notification, notificationJson } from "../core/notification.ts";
-import { maskSecrets } from "../core/text.ts";
+import { redact, registerVariables } from "../core/secrets.ts";
+import { shorten } from "../core/text.ts";
 import { statIfExists } from "../io/files.ts";
 import { runProgram } from "../io/process.ts";
 import { envUses, parseTemplate, type Template } from "../template/parse.ts";
 import { renderShell } from "../template/shell.ts";
 import { inheritedEnv, notificationEnv } from "./command_env.ts";
 import { defineKind } from "./kind.ts";
-import { envSecrets, maskedEnv, maskedTemplate } from "./secrets.ts";
+import { maskedEnv, maskedTemplate } from "./preview.ts";
 
 const noNul = v.excludes<string, "\0", string>("\0", "must not hold a NUL character");
 
@@ -30,12 +35,17 @@ function compile(source: string): Template {
   return template;
 }
 
+const variableName = v.pipe(text, v.regex(/^[^=\0]+$/, "is not a valid variable name"));
+const [allOrNone, names] = [v.boolean("must be true, false or a list of names"), listOf(variableName)];
+const inheritance: Field<boolean | string[]> = chosen<boolean | string[]>(
+  [allOrNone, names],
+  (input) => Array.isArray(input) ? names : allOrNone,
+);
+
 const fields = {
   command: converted(v.pipe(filledText, noNul), compile),
-  env: withDefault(
-    mapOf(v.pipe(text, noNul), v.pipe(v.string(), v.regex(/^[^=\0]+$/, "is not a valid variable name"))),
-    {},
-  ),
+  env: withDefault(observed(mapOf(v.pipe(text, noNul), variableName), registerVariables), {}),
+  inherit_env: withDefault(inheritance, true),
   working_dir: optional(filledText),
   stdin: withDefault(flag, false),
   timeout: optional(positiveDuration),
@@ -62,24 +72,32 @@ async function spill(notification: Notification): Promise<{ path: string } & Asy
 
 export const command = defineKind("command", fields, (settings) => ({
   templates: [settings.command],
-  open({ env, clock }) {
-    const inherited = inheritedEnv(envUses(settings.command).map(({ name }) => name));
+  open({ env, clock, log }) {
+    const inherited = inheritedEnv(envUses(settings.command).map(({ name }) => name), settings.inherit_env);
     return {
       async attempt(notification, timeout) {
         const { script, values } = renderShell(settings.command, { notification, env });
-        const { variables, complete } = notificationEnv(notification, values, settings.stdin);
-        await using file = complete ? undefined : await spill(notification);
-        if (file) variables.AVISO_NOTIFICATION_FILE = file.path;
+        const { variables, leftOut } = notificationEnv(notification, values, settings.stdin);
+        await using file = leftOut.length === 0 ? undefined : await spill(notification);
+        if (file) {
+          variables.AVISO_NOTIFICATION_FILE = file.path;
+          const message = `a command runs without ${shorten(leftOut.join(", "), 500)}: ` +
+            "the whole notification is in the file that AVISO_NOTIFICATION_FILE names";
+          // One that reads its standard input has lost nothing.
+          log(settings.stdin ? "info" : "warn", "client.trigger.variable_left_out", message, {
+            event_type: notification.event_type,
+            sequence: String(notification.sequence),
+          });
+        }
         const program = {
-          argv: ["/bin/sh", "-c", script],
+          script,
           env: { ...inherited, ...variables, ...settings.env },
           cwd: settings.working_dir,
           stdin: settings.stdin ? `${notificationJson(notification)}\n` : undefined,
         };
         const { code, stderr } = await runProgram(program, clock, timeout);
         if (code === 0) return;
-        const shown = maskSecrets(stderr, envSecrets([settings.command], env)) || "<empty>";
-        throw new AttemptFailed(`command exited ${code}: ${shown}`, {
+        throw new AttemptFailed(`command exited ${code}: ${stderr || "<empty>"}`, {
           deterministic: true,
           hint: EXIT_HINTS[code] ??
             "To retry a command that exits non-zero, set retries and fail_fast: false.",
@@ -94,7 +112,7 @@ export const command = defineKind("command", fields, (settings) => ({
     const masked = { notification, env: maskedEnv(env) };
     const { script, values } = renderShell(maskedTemplate(settings.command), masked);
     return [
-      `run ${script.trim()}`,
+      `run ${redact(script).trim()}`,
       ...values.map(({ variable, text }) => `with ${variable}=${JSON.stringify(text)}`),
     ];
   },

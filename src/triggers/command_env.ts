@@ -1,6 +1,7 @@
 import { AttemptFailed } from "../core/failure.ts";
 import { asText, sortedKeys, stringify } from "../core/json.ts";
 import { type Notification, notificationJson } from "../core/notification.ts";
+import { registerVariables } from "../core/secrets.ts";
 import { utf8 } from "../core/text.ts";
 import type { ShellCommand } from "../template/shell.ts";
 
@@ -12,12 +13,21 @@ const CREDENTIALS = /^AVISO_(TOKEN|USERNAME|PASSWORD)$/;
 // Present when bellhop itself runs under a command trigger.
 const STALE = /^AVISO_(IDENTIFIER_.*|NOTIFICATION_(JSON|FILE)|PAYLOAD_JSON)$/;
 
-/** Our own environment, without Aviso's credentials and the `withheld` names. */
-export function inheritedEnv(withheld: readonly string[] = []): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(Deno.env.toObject())
-      .filter(([name]) => !CREDENTIALS.test(name) && !STALE.test(name) && !withheld.includes(name)),
-  );
+/**
+ * Our own environment, without Aviso's credentials and the `withheld` names.
+ * A list in `wanted` gives just the variables that it names, whatever they hold.
+ */
+export function inheritedEnv(
+  withheld: readonly string[] = [],
+  wanted: boolean | readonly string[] = true,
+): Record<string, string> {
+  const all = Deno.env.toObject();
+  registerVariables(all);
+  function isInherited(name: string): boolean {
+    if (typeof wanted !== "boolean") return wanted.includes(name);
+    return wanted && !CREDENTIALS.test(name) && !withheld.includes(name);
+  }
+  return Object.fromEntries(Object.entries(all).filter(([name]) => isInherited(name) && !STALE.test(name)));
 }
 
 function unusable(problem: string): AttemptFailed {
@@ -28,24 +38,30 @@ function unusable(problem: string): AttemptFailed {
 }
 
 /**
- * The variables that describe a notification. `complete` is false if some were left out: those too large to
+ * The variables that describe a notification. `leftOut` names the rest, each with its reason: those too large to
  * pass, and, for a command that `readsStdin`, those that hold a NUL.
  */
 export function notificationEnv(
   notification: Notification,
   values: ShellCommand["values"],
   readsStdin = false,
-): { variables: Record<string, string>; complete: boolean } {
+): { variables: Record<string, string>; leftOut: string[] } {
   const variables: Record<string, string> = {};
+  const leftOut: string[] = [];
   let room = MAX_TOTAL;
+
+  function leaveOut(variable: string, reason: string): false {
+    leftOut.push(`${variable} (${reason})`);
+    return false;
+  }
 
   function add(variable: string, text: string, name: string, optional = readsStdin): boolean {
     if (text.includes("\0")) {
-      if (optional) return false;
+      if (optional) return leaveOut(variable, "holds a NUL");
       throw unusable(`${name} holds a NUL character, which a command cannot be given`);
     }
     const size = text.length > MAX_VARIABLE ? Infinity : variable.length + 1 + utf8(text).length;
-    if (size > MAX_VARIABLE || size > room) return false;
+    if (size > MAX_VARIABLE || size > room) return leaveOut(variable, "too large");
     // Each variable also costs a terminator and a pointer.
     room -= size + 9;
     variables[variable] = text;
@@ -55,18 +71,13 @@ export function notificationEnv(
   for (const { variable, text, name } of values) {
     if (!add(variable, text, name, false)) throw unusable(`${name} is too large for a command line`);
   }
-  const added = [
-    add("AVISO_EVENT_TYPE", notification.event_type, "notification.event_type"),
-    add("AVISO_SEQUENCE", String(notification.sequence), "notification.sequence"),
-    ...sortedKeys(notification.identifier).map((key) =>
-      add(
-        `AVISO_IDENTIFIER_${key.replace(/[^A-Za-z\d]/gu, "_").toUpperCase()}`,
-        asText(notification.identifier[key]),
-        `notification.identifier.${key}`,
-      )
-    ),
-    add("AVISO_PAYLOAD_JSON", stringify(notification.payload), "notification.payload"),
-    add("AVISO_NOTIFICATION_JSON", notificationJson(notification), "notification"),
-  ];
-  return { variables, complete: !added.includes(false) };
+  add("AVISO_EVENT_TYPE", notification.event_type, "notification.event_type");
+  add("AVISO_SEQUENCE", String(notification.sequence), "notification.sequence");
+  for (const key of sortedKeys(notification.identifier)) {
+    const variable = `AVISO_IDENTIFIER_${key.replace(/[^A-Za-z\d]/gu, "_").toUpperCase()}`;
+    add(variable, asText(notification.identifier[key]), `notification.identifier.${key}`);
+  }
+  add("AVISO_PAYLOAD_JSON", stringify(notification.payload), "notification.payload");
+  add("AVISO_NOTIFICATION_JSON", notificationJson(notification), "notification");
+  return { variables, leftOut };
 }

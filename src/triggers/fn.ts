@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { reasonOf } from "../core/errors.ts";
 import { AttemptFailed } from "../core/failure.ts";
 import { optional, positiveDuration } from "../core/fields.ts";
+import { redact } from "../core/secrets.ts";
 import { defineKind } from "./kind.ts";
 
 const fields = { call: v.function("must be a function"), timeout: optional(positiveDuration) };
@@ -15,7 +16,7 @@ export const fn = defineKind("fn", fields, ({ call }) => ({
         timeout?.addEventListener("abort", reject);
         Promise.try(call, notification, timeout).then(
           () => resolve(),
-          (cause) => reject(Object.assign(new AttemptFailed(reasonOf(cause)), { cause })),
+          (cause) => reject(Object.assign(new AttemptFailed(redact(reasonOf(cause))), { cause })),
         );
       }),
   }),

@@ -17,6 +17,7 @@ import {
 import type { Notification } from "../core/notification.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Template } from "../template/parse.ts";
+import { registerTemplate } from "../template/secrets.ts";
 
 /** A trigger at work for one listener. */
 export interface Action {
@@ -34,6 +35,8 @@ export interface Behaviour {
   /** How messages name it, if not by its kind. */
   readonly label?: string;
   readonly templates?: readonly Template[];
+  /** Those of the templates whose own text is secret, such as a URL. */
+  readonly secretTemplates?: readonly Template[];
   /** `listener` is the listener's name, if the user gave it one. */
   open(runtime: Runtime, listener: string | undefined): Action;
   /** Lines that say what an attempt would do, with secrets masked. */
@@ -59,6 +62,11 @@ interface Policy {
 /** A configured trigger. It holds secrets: never print one. */
 export interface TriggerSpec extends Behaviour {
   readonly settings: Policy;
+}
+
+/** Registers the secrets in a trigger's templates, which depend on the environment. */
+export function registerTrigger({ templates = [], secretTemplates = [] }: Behaviour, env: Env): void {
+  for (const template of templates) registerTemplate(template, env, secretTemplates.includes(template));
 }
 
 export interface Kind {

@@ -2,7 +2,7 @@ import { SECOND } from "../core/duration.ts";
 import type { Fields } from "../core/fields.ts";
 import { sha256 } from "../core/hash.ts";
 import { type Notification, notificationJson } from "../core/notification.ts";
-import { MASK } from "../core/text.ts";
+import { isSecretHeader, MASK, redact } from "../core/secrets.ts";
 import { USER_AGENT } from "../core/version.ts";
 import { classify, deliver } from "../io/deliver.ts";
 import { encodeHeader, type Header, headerValue, type HttpRequest, parseHttpUrl } from "../io/http.ts";
@@ -11,8 +11,8 @@ import { envUses, type Template } from "../template/parse.ts";
 import { renderText, type Scope } from "../template/render.ts";
 import { renderUrl } from "../template/url.ts";
 import type { Behaviour } from "./kind.ts";
+import { maskedEnv, maskedTemplate } from "./preview.ts";
 import type { HeaderTemplate, requestFields } from "./request_fields.ts";
-import { envSecrets, literalText, maskedEnv, maskedTemplate, namedSecrets } from "./secrets.ts";
 
 /** What sets one HTTP kind apart from the others. */
 interface RequestShape {
@@ -81,12 +81,13 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
 
   return {
     templates,
+    secretTemplates: [
+      settings.url,
+      ...headerTemplates.filter(([name]) => isSecretHeader(name)).map(([, value]) => value),
+      ...settings.sign ? [settings.sign.secret] : [],
+    ],
     open(runtime) {
       const { env, clock } = runtime;
-      const secrets = (): string[] => [
-        ...envSecrets(templates, env),
-        ...namedSecrets(template ? literalText(template) : ""),
-      ];
       return {
         async attempt(notification, timeout) {
           const scope = { notification, env };
@@ -95,7 +96,7 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
             const secret = renderText(settings.sign.secret, scope);
             request.headers.push(...await signatureHeaders(request, notification, secret, clock.now()));
           }
-          await deliver({ ...request, secrets }, runtime, timeout);
+          await deliver(request, runtime, timeout);
         },
       };
     },
@@ -110,7 +111,9 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
         ...settings.sign ? [`webhook-signature: ${MASK}`] : [],
         ...body === undefined
           ? []
-          : shape.body(masked, contentType, template && maskedTemplate(template)).trimEnd().split("\n"),
+          : redact(shape.body(masked, contentType, template && maskedTemplate(template))).trimEnd().split(
+            "\n",
+          ),
       ];
     },
     rehearse(env) {

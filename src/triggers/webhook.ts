@@ -1,10 +1,10 @@
 import { oneOf, optional, type Report, withDefault } from "../core/fields.ts";
 import { notificationJson } from "../core/notification.ts";
 import { checkBody, renderBody } from "../template/body.ts";
+import { literalText } from "../template/parse.ts";
 import { defineKind } from "./kind.ts";
 import { requestBehaviour } from "./request.ts";
 import { headersField, requestFields, templateField } from "./request_fields.ts";
-import { literalText } from "./secrets.ts";
 
 const JSON_TYPE = "application/json";
 

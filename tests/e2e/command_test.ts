@@ -97,6 +97,12 @@ Deno.test("a 200 KB field arrives on stdin and in a file that is then removed", 
   assert.equal(space.exists(space.read("name")), false);
 });
 
+Deno.test("a variable that is left out for its size is logged", async () => {
+  const result = await dispatch(run("true"), [LARGE]);
+  assertSucceeded(result);
+  assert.match(result.stderr, /WARN.*without AVISO_PAYLOAD_JSON \(too large\), AVISO_NOTIFICATION_JSON /);
+});
+
 Deno.test("a command need not read a large stdin", async () => {
   assert.equal(await outputOf("echo ran > out", { stdin: true }, LARGE), "ran\n");
 });

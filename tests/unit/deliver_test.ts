@@ -14,7 +14,7 @@ function deliverToEndlessReply(statusDecides: boolean) {
     },
   });
   const http = new HttpSender([], () => Promise.resolve(new Response(body)));
-  const request = { method: "POST", url: "http://127.0.0.1/", headers: [], secrets: () => [], statusDecides };
+  const request = { method: "POST", url: "http://127.0.0.1/", headers: [], statusDecides };
   return deliver(request, { http, clock }, timeout.signal);
 }
 

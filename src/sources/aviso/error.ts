@@ -1,6 +1,7 @@
 import { BellhopError } from "../../core/errors.ts";
 import { asText, isObject, type Json, tryParseJson } from "../../core/json.ts";
-import { maskUrls, shorten } from "../../core/text.ts";
+import { redactWithUrls } from "../../core/secrets.ts";
+import { shorten } from "../../core/text.ts";
 import { retryAfter } from "../../io/http.ts";
 import type { Reply } from "../../io/reply.ts";
 
@@ -39,7 +40,7 @@ function hintFor(status: number, isAviso: boolean): string | undefined {
 
 /** A server's words, fit to show. */
 export function quoted(text: Json | undefined): string {
-  return shorten(maskUrls(asText(text ?? "no reason given")), 500);
+  return shorten(redactWithUrls(asText(text ?? "no reason given")), 500);
 }
 
 /** Explains a reply that is not a 200. Only a body in Aviso's own error shape is quoted. */
