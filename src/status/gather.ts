@@ -2,7 +2,7 @@ import { serviceKey } from "../config/services.ts";
 import { reasonOf } from "../core/errors.ts";
 import { numberFrom } from "../core/json.ts";
 import { sequenceToJson } from "../core/notification.ts";
-import { plural } from "../core/text.ts";
+import { plural, shorten } from "../core/text.ts";
 import { isoTime } from "../core/time.ts";
 import { VERSION } from "../core/version.ts";
 import { type Journal, JournalUnavailable, type Reader } from "../journal/journal.ts";
@@ -25,6 +25,7 @@ interface StatusSources {
 }
 
 const PARKED_SHOWN = 50;
+const LONGEST_REASON = 200;
 
 export function parkedStatus(parked: Parked): ParkedStatus {
   const { id, kind, listener, trigger, event, attempts, reason, hint = null } = parked;
@@ -87,9 +88,17 @@ async function probeStatuses(
       incident_id: state?.incident ?? null,
       last_ping: isoTime(state?.pingedAt),
       silenced_until: isoTime(silencedUntil(silences.get(serviceKey(series)), now)),
+      ...isDown && { reported: true },
       samples: (samplesOf?.(series) ?? []).map((ms) => ({ passed: ms > 0, latency_ms: Math.abs(ms) })),
     };
   });
+}
+
+function reportedProblem(unhealthy: readonly ProbeStatus[]): string | false {
+  const [first, ...rest] = unhealthy.filter(({ reported }) => reported);
+  if (!first) return false;
+  const reason = first.reason && `: ${shorten(first.reason, LONGEST_REASON)}`;
+  return `${first.pod} is reported down${reason}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`;
 }
 
 type Stored = Pick<Status, "listeners" | "probes" | "parked">;
@@ -114,6 +123,7 @@ function problemsIn({ listeners, probes, parked }: Stored, snapshots: readonly S
   const unhealthy = probes.filter(({ state, silenced_until }) => state === "unhealthy" && !silenced_until);
   return [
     unhealthy.length > 0 && `${plural(unhealthy.length, "probe is", "probes are")} unhealthy`,
+    reportedProblem(unhealthy),
     stopped > 0 && `${plural(stopped, "listener has", "listeners have")} stopped`,
     reconnecting > 0 && `${plural(reconnecting, "listener is", "listeners are")} reconnecting`,
     parked.count > 0 && `${plural(parked.count, "delivery is", "deliveries are")} parked`,

@@ -42,6 +42,8 @@ export interface ProbeStatus {
   readonly incident_id: string | null;
   readonly last_ping: string | null;
   readonly silenced_until: string | null;
+  /** Present if another program reported the pod down. */
+  readonly reported?: true;
   /** The newest last. Only the daemon has them, and a heartbeat has none. */
   readonly samples: readonly { readonly passed: boolean; readonly latency_ms: number }[];
 }

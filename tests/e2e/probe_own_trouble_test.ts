@@ -89,6 +89,7 @@ Deno.test("a reported pod that is down is a problem, with its reason, unless it 
   for (const { ok, probes: [{ pod, state, reason }] } of [await statusOf(site), JSON.parse(stdout)]) {
     assert.deepEqual([ok, pod, state, reason], [false, "shop-api.7c01", "unhealthy", "HTTP 503"]);
   }
+  assert.equal(JSON.parse(stdout).problems.at(-1), "shop-api.7c01 is reported down: HTTP 503");
   assertSucceeded(await site.run(["silence", "shop/api", "--for", "1h"]));
   assert.equal((await statusOf(site)).ok, true);
   assertSucceeded(await site.run(["silence", "shop/api", "--end"]));
