@@ -2,6 +2,7 @@
 import type { BlockList } from "node:net";
 import type { Env } from "../core/env.ts";
 import { withoutBrackets } from "../core/host.ts";
+import { registerSecretsIn } from "../core/secrets.ts";
 import { TransportError } from "./transport_error.ts";
 
 export const PROXY_RULE = "must be a proxy's URL, such as http://proxy.example:3128, with a port up to 65535";
@@ -20,6 +21,7 @@ function firstVariable(env: Env, names: string[]): Variable | undefined {
     const scheme = /^(\w+):\//.exec(value)?.[1];
     if (scheme && !/^(https?|socks5h?)$/i.test(scheme)) continue;
     const url = URL.parse(scheme ? value : `http://${value}`);
+    if (url) registerSecretsIn(url.href);
     return { name, url: url?.hostname ? url : null };
   }
 }

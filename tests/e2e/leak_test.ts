@@ -141,6 +141,14 @@ Deno.test("the fixed part of a URL is secret, and a notification's part is not",
   assertFailed(await dispatch([{ type: "webhook", url }]), "body_tail=***mars***");
 });
 
+Deno.test("a proxy that quotes its credentials does not show them", async () => {
+  await using proxy = new Receiver([
+    ({ headers }) => new Response(headers["proxy-authorization"], { status: 403 }),
+  ]);
+  const env = { HTTP_PROXY: `me:${MARK}@127.0.0.1:${proxy.port}` };
+  assertFailed(await dispatch([{ type: "webhook", url: proxy.url }], [MARS], { env }), "body_tail=Basic ***");
+});
+
 Deno.test("inherit_env passes all, none or the named variables", async () => {
   const options = { env: { A: "a", B: "b", AVISO_TOKEN: "t" } };
   for (const [inherit_env, seen] of [[true, "ab"], [false, ""], [["B", "AVISO_TOKEN", "UNSET"], "bt"]]) {
