@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { stop, transform } from "esbuild";
 import manifest from "../deno.json" with { type: "json" };
-import { unicodeEscape } from "../src/core/text.ts";
+import { unicodeEscape } from "../src/util/text.ts";
 import { argumentsOf, deno, inTempDir, placeFile, ROOT, runScript, userPath } from "./deno.ts";
 import { RUNTIME_FLAGS } from "./runtime_flags.ts";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { VERSION } from "../src/core/version.ts";
+import { VERSION } from "../src/model/version.ts";
 import { statIfExists } from "../src/io/files.ts";
 import { bundle } from "./bundle.ts";
 import { argumentsOf, deno, inTempDir, placeFile, ROOT, runScript, userPath } from "./deno.ts";

@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { messageOf } from "../src/core/errors.ts";
+import { messageOf } from "../src/util/errors.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
 

@@ -7,8 +7,8 @@ import { listenerField } from "../src/config/listeners.ts";
 import { assetsField } from "../src/config/load.ts";
 import { serviceField } from "../src/config/services.ts";
 import { settingFields } from "../src/config/settings.ts";
-import { listOf, mapping, optional } from "../src/core/fields.ts";
-import { isExactNumber } from "../src/core/json.ts";
+import { listOf, mapping, optional } from "../src/model/fields.ts";
+import { isExactNumber } from "../src/util/json.ts";
 import { ROOT } from "./deno.ts";
 
 export const SCHEMA_FILE = join(ROOT, "bellhop.schema.json");

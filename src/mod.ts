@@ -8,9 +8,9 @@
  * @module
  */
 export { ConfigError, type Problem } from "./config/error.ts";
-export type { ExactNumber, Json, JsonObject } from "./core/json.ts";
-export type { Notification, Sequence } from "./core/notification.ts";
-export { TriggerFailed } from "./dispatch/chain.ts";
+export type { ExactNumber, Json, JsonObject } from "./util/json.ts";
+export type { Notification, Sequence } from "./model/notification.ts";
+export { TriggerFailed } from "./delivery/chain.ts";
 export { dispatch, type NotificationInput } from "./library/dispatch.ts";
 export { type Config, type ListenerConfig, loadConfig } from "./library/load_config.ts";
 export type { RunOptions } from "./library/runtime.ts";

@@ -1,6 +1,6 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
-import { messageOf } from "../../src/core/errors.ts";
+import { messageOf } from "../../src/util/errors.ts";
 import { Workspace } from "../../tests/support/bellhop.ts";
 import { argumentsOf, runScript } from "../deno.ts";
 import { bellhopCommand, Site } from "./command.ts";

@@ -13,7 +13,7 @@ interface SinkOptions {
   readonly delay?: number;
   readonly keepsBodies?: boolean;
   /** How many milliseconds without a new delivery mean that the rest are lost. */
-  readonly patience?: number;
+  readonly startupTimeout?: number;
 }
 
 /** A cheap webhook receiver that knows which of `count` deliveries have arrived. */
@@ -65,7 +65,7 @@ export class Sink implements AsyncDisposable {
     for (let before = -1; this.#arrived > before;) {
       before = this.#arrived;
       const waited = new AbortController();
-      const silence = pause(this.options.patience ?? 30_000, false, { signal: waited.signal });
+      const silence = pause(this.options.startupTimeout ?? 30_000, false, { signal: waited.signal });
       if (await Promise.race([this.#complete.promise, silence]).finally(() => waited.abort())) return;
     }
     throw new Error(`only ${this.#arrived} of ${this.count} deliveries arrived`);

@@ -1,8 +1,8 @@
 // The only module that knows node:util's parseArgs, which stands in for @std/cli.
 import { parseArgs, type ParseArgsOptionsConfig } from "node:util";
-import { UsageError } from "../core/errors.ts";
-import { didYouMean } from "../core/spelling.ts";
-import { ALL_OPTIONS, type Command, COMMANDS, GLOBAL_OPTIONS, type Option } from "./commands.ts";
+import { UsageError } from "../util/errors.ts";
+import { didYouMean } from "../util/spelling.ts";
+import { ALL_OPTIONS, type Command, COMMANDS, GLOBAL_OPTIONS, type Option } from "./command_list.ts";
 
 interface OptionToken {
   readonly name: string;

@@ -1,4 +1,4 @@
-import { BellhopError, reasonOf } from "../core/errors.ts";
+import { BellhopError, reasonOf } from "../util/errors.ts";
 
 /** Runs the user's own command in the foreground, with our terminal and our signals. */
 export async function runInForeground([program, ...args]: string[]): Promise<number> {

@@ -1,4 +1,4 @@
-import { type Command, COMMANDS, GLOBAL_OPTIONS, type Option } from "./commands.ts";
+import { type Command, COMMANDS, GLOBAL_OPTIONS, type Option } from "./command_list.ts";
 import { table } from "./table.ts";
 
 function optionTable(options: Record<string, Option>): string {

@@ -1,10 +1,10 @@
 // Which listeners a command runs, and where they start.
 import { type Listener, readListener } from "../config/listeners.ts";
 import type { Config } from "../config/load.ts";
-import { UsageError } from "../core/errors.ts";
-import { formatPath } from "../core/fields.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
-import { parsePosition, type Position, POSITION_RULE } from "../core/position.ts";
+import { UsageError } from "../util/errors.ts";
+import { formatPath } from "../model/fields.ts";
+import { isObject, type JsonObject } from "../util/json.ts";
+import { parsePosition, type Position, POSITION_RULE } from "../model/position.ts";
 import type { Arguments } from "./arguments.ts";
 import { jsonArgument, parseIdentifierFlags } from "./notify_params.ts";
 import type { Session } from "./session.ts";

@@ -1,5 +1,5 @@
-import { plural } from "../core/text.ts";
-import { TriggerFailed } from "../dispatch/chain.ts";
+import { plural } from "../util/text.ts";
+import { TriggerFailed } from "../delivery/chain.ts";
 import { sayError } from "./stderr.ts";
 
 /** Reports, in Aviso's form, why a listener ended. */

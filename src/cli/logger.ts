@@ -1,8 +1,8 @@
-import type { Clock } from "../core/clock.ts";
-import type { Env } from "../core/env.ts";
-import type { Level, Log } from "../core/log.ts";
-import { printable } from "../core/text.ts";
-import { VERSION } from "../core/version.ts";
+import type { Clock } from "../util/clock.ts";
+import type { Env } from "../util/env.ts";
+import type { Level, Log } from "../util/log.ts";
+import { printable } from "../util/text.ts";
+import { VERSION } from "../model/version.ts";
 import { writeLine } from "./stderr.ts";
 
 /** OpenTelemetry's numbers, which Aviso's log records carry. */

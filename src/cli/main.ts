@@ -1,7 +1,7 @@
 import { ConfigError, formatProblem } from "../config/error.ts";
 import { TWO_STARTS } from "../config/listeners.ts";
-import { UsageError } from "../core/errors.ts";
-import { VERSION } from "../core/version.ts";
+import { UsageError } from "../util/errors.ts";
+import { VERSION } from "../model/version.ts";
 import { Arguments } from "./arguments.ts";
 import { help } from "./help.ts";
 import { Session } from "./session.ts";

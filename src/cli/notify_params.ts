@@ -1,6 +1,6 @@
 // The small languages of `notify PARAMS` and `--identifier`.
-import { reasonOf, UsageError } from "../core/errors.ts";
-import { type Json, type JsonObject, parseJson } from "../core/json.ts";
+import { reasonOf, UsageError } from "../util/errors.ts";
+import { type Json, type JsonObject, parseJson } from "../util/json.ts";
 
 export interface Publication {
   readonly event_type: string;

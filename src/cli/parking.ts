@@ -15,7 +15,7 @@ export function parkingFor(
   if (listener.onFailure !== "park") return undefined;
   return async (notification, failure) => {
     if (session.stdoutClosed) throw failure;
-    const { Trouble, triggerFailure } = await import("../parked/trouble.ts");
+    const { Trouble, triggerFailure } = await import("../delivery/parking.ts");
     const trouble = new Trouble(await session.journal(config), runtime);
     await trouble.park(notification, triggerFailure(listener, failure));
     onParked();

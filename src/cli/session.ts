@@ -4,17 +4,17 @@ import { lint, withSeverity } from "../config/lint.ts";
 import { type Config, load } from "../config/load.ts";
 import { defaultDataDir, findConfigFile } from "../config/locations.ts";
 import { readCaBundles } from "../config/tls.ts";
-import { systemClock } from "../core/clock.ts";
-import { systemEnv } from "../core/env.ts";
-import { BellhopError } from "../core/errors.ts";
-import { Health } from "../core/health.ts";
-import type { Log } from "../core/log.ts";
+import { systemClock } from "../util/clock.ts";
+import { systemEnv } from "../util/env.ts";
+import { BellhopError } from "../util/errors.ts";
+import { Health } from "../model/health.ts";
+import type { Log } from "../util/log.ts";
 import { statIfExists } from "../io/files.ts";
 import { HttpSender } from "../io/http.ts";
 import { Output } from "../io/output.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Journal } from "../journal/journal.ts";
-import { findJournal, type JournalContext, openJournal } from "../journal/open.ts";
+import type { Store } from "../store/store.ts";
+import { findJournal, type JournalContext, openJournal } from "../store/open.ts";
 import type { Arguments } from "./arguments.ts";
 import { createLog } from "./logger.ts";
 import { dropNodeShim } from "./node_shim.ts";
@@ -31,7 +31,7 @@ export class Session {
   stdoutClosed = false;
   #stop = new AbortController();
   #senders = new Map<string, HttpSender>();
-  #journal: Promise<Journal | undefined> | undefined;
+  #journal: Promise<Store | undefined> | undefined;
 
   constructor(readonly args: Arguments) {
     dropNodeShim();
@@ -121,15 +121,15 @@ export class Session {
   }
 
   /** Creates the journal if there is none. It stays open until `close`. */
-  async journal(config: Config): Promise<Journal> {
+  async journal(config: Config): Promise<Store> {
     return (await (this.#journal ??= openJournal(this.journalContext(config))))!;
   }
 
-  journalIfAny(config: Config): Promise<Journal | undefined> {
+  journalIfAny(config: Config): Promise<Store | undefined> {
     return this.#journal ??= findJournal(this.journalContext(config));
   }
 
-  async existingJournal(config: Config): Promise<Journal> {
+  async existingJournal(config: Config): Promise<Store> {
     const journal = await this.journalIfAny(config);
     if (journal) return journal;
     throw new BellhopError(

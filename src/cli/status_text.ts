@@ -1,6 +1,6 @@
-import { asText } from "../core/json.ts";
-import { printable, shorten } from "../core/text.ts";
-import { timestampOf } from "../core/time.ts";
+import { asText } from "../util/json.ts";
+import { printable, shorten } from "../util/text.ts";
+import { timestampOf } from "../util/time.ts";
 import type { DaemonStatus, Status } from "../status/status.ts";
 import { table } from "./table.ts";
 

@@ -1,8 +1,8 @@
-import { sleep, systemClock } from "../core/clock.ts";
-import { MINUTE, SECOND } from "../core/duration.ts";
-import { BellhopError, reasonOf } from "../core/errors.ts";
-import type { Health } from "../core/health.ts";
-import { printable, printableBlock, utf8 } from "../core/text.ts";
+import { sleep, systemClock } from "../util/clock.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
+import { BellhopError, reasonOf } from "../util/errors.ts";
+import type { Health } from "../model/health.ts";
+import { printable, printableBlock, utf8 } from "../util/text.ts";
 import { LineQueue } from "../io/line_queue.ts";
 
 const FLUSH_TIME = 2 * SECOND;

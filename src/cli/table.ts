@@ -1,4 +1,4 @@
-import { printable } from "../core/text.ts";
+import { printable } from "../util/text.ts";
 
 /** Lines up rows in columns. Cells may hold a publisher's text. */
 export function table(rows: readonly (readonly string[])[], indent = ""): string {

@@ -1,7 +1,7 @@
-import type { Env } from "../core/env.ts";
-import { BellhopError, UsageError } from "../core/errors.ts";
-import { converted, filledText, mapping, optional, refuse, secret } from "../core/fields.ts";
-import { registerLogin, registerSecret } from "../core/secrets.ts";
+import type { Env } from "../util/env.ts";
+import { BellhopError, UsageError } from "../util/errors.ts";
+import { converted, filledText, mapping, optional, refuse, secret } from "../model/fields.ts";
+import { registerLogin, registerSecret } from "../model/secrets.ts";
 import { statIfExists } from "../io/files.ts";
 import { ConfigError, type Problem } from "./error.ts";
 import { Place } from "./file.ts";

@@ -1,6 +1,6 @@
 // What the readers of YAML and HCL give to the checks.
-import type { Path } from "../core/fields.ts";
-import type { Json } from "../core/json.ts";
+import type { Path } from "../model/fields.ts";
+import type { Json } from "../util/json.ts";
 
 export interface Document {
   readonly data: Json;

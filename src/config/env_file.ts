@@ -1,5 +1,5 @@
 // The `.env` files that `env_from` names.
-import { reasonOf } from "../core/errors.ts";
+import { reasonOf } from "../util/errors.ts";
 import { readText } from "../io/files.ts";
 import type { Place } from "./file.ts";
 

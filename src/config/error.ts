@@ -1,5 +1,5 @@
-import { BellhopError } from "../core/errors.ts";
-import { printable } from "../core/text.ts";
+import { BellhopError } from "../util/errors.ts";
+import { printable } from "../util/text.ts";
 
 /** One fault in a configuration. It never holds a secret. */
 export interface Problem {

@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
-import { reasonOf } from "../core/errors.ts";
-import { type Field, formatPath, type Path, readFields } from "../core/fields.ts";
-import { type Json, valueAt } from "../core/json.ts";
+import { reasonOf } from "../util/errors.ts";
+import { type Field, formatPath, type Path, readFields } from "../model/fields.ts";
+import { type Json, valueAt } from "../util/json.ts";
 import { readText } from "../io/files.ts";
 import { type Document, ParseError } from "./document.ts";
 import type { Problem } from "./error.ts";

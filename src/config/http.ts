@@ -11,9 +11,9 @@ import {
   secret,
   text,
   withDefault,
-} from "../core/fields.ts";
-import { isLoopback } from "../core/host.ts";
-import { isObject } from "../core/json.ts";
+} from "../model/fields.ts";
+import { isLoopback } from "../util/host.ts";
+import { isObject } from "../util/json.ts";
 import { isSigningSecret, SIGNING_SECRET_RULE } from "../io/signature.ts";
 import { size } from "./quantities.ts";
 

@@ -11,7 +11,7 @@ import {
   refuse,
   secret,
   withDefault,
-} from "../core/fields.ts";
+} from "../model/fields.ts";
 import { count, size } from "./quantities.ts";
 
 const natsUrl = converted(filledText, (written) => {

@@ -1,7 +1,7 @@
 // What is amiss in a config that loads.
-import type { Env } from "../core/env.ts";
-import { BellhopError } from "../core/errors.ts";
-import { timeOf } from "../core/time.ts";
+import type { Env } from "../util/env.ts";
+import { BellhopError } from "../util/errors.ts";
+import { timeOf } from "../util/time.ts";
 import { Proxies, PROXY_RULE } from "../io/proxy.ts";
 import { signingSecretWarning } from "../io/signature.ts";
 import { envUses } from "../template/parse.ts";

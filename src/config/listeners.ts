@@ -15,11 +15,11 @@ import {
   type Report,
   wholeNumber,
   withDefault,
-} from "../core/fields.ts";
-import { compileCondition, type Condition } from "../core/filter.ts";
-import { asText, isExactNumber, isObject, type Json, type JsonObject, valueAt } from "../core/json.ts";
-import { isPossiblePath, PATH_RULE, type Sequence, sequenceOf } from "../core/notification.ts";
-import type { Position } from "../core/position.ts";
+} from "../model/fields.ts";
+import { compileCondition, type Condition } from "../model/filter.ts";
+import { asText, isExactNumber, isObject, type Json, type JsonObject, valueAt } from "../util/json.ts";
+import { isPossiblePath, PATH_RULE, type Sequence, sequenceOf } from "../model/notification.ts";
+import type { Position } from "../model/position.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import { triggerField } from "../triggers/registry.ts";
 import type { Place } from "./file.ts";

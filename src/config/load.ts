@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Env } from "../core/env.ts";
+import type { Env } from "../util/env.ts";
 import {
   chosen,
   converted,
@@ -9,8 +9,8 @@ import {
   mapping,
   text,
   withDefault,
-} from "../core/fields.ts";
-import { isObject } from "../core/json.ts";
+} from "../model/fields.ts";
+import { isObject } from "../util/json.ts";
 import { registerTrigger } from "../triggers/kind.ts";
 import { ConfigError, type Problem } from "./error.ts";
 import { Place } from "./file.ts";

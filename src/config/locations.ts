@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Env } from "../core/env.ts";
+import type { Env } from "../util/env.ts";
 import { statIfExists } from "../io/files.ts";
 
 /** A path under the home directory. Undefined without one, as under `env -i`. */

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { BellhopError, reasonOf } from "../core/errors.ts";
+import { BellhopError, reasonOf } from "../util/errors.ts";
 import {
   anyObject,
   converted,
@@ -14,9 +14,9 @@ import {
   secret,
   text,
   withDefault,
-} from "../core/fields.ts";
-import { isObject, type JsonObject, parseJson } from "../core/json.ts";
-import { didYouMean } from "../core/spelling.ts";
+} from "../model/fields.ts";
+import { isObject, type JsonObject, parseJson } from "../util/json.ts";
+import { didYouMean } from "../util/spelling.ts";
 import { readText } from "../io/files.ts";
 import type { Header } from "../io/http.ts";
 import { headerValues, httpUrl } from "./probes.ts";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../util/duration.ts";
 import {
   converted,
   duration,
@@ -18,8 +18,8 @@ import {
   refuse,
   text,
   withDefault,
-} from "../core/fields.ts";
-import { isSecretHeader, registerSecret } from "../core/secrets.ts";
+} from "../model/fields.ts";
+import { isSecretHeader, registerSecret } from "../model/secrets.ts";
 import { encodeHeader, parseHttpUrl } from "../io/http.ts";
 import { count } from "./quantities.ts";
 

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Env } from "../core/env.ts";
+import type { Env } from "../util/env.ts";
 import {
   chosen,
   converted,
@@ -14,9 +14,9 @@ import {
   refuse,
   text,
   withDefault,
-} from "../core/fields.ts";
-import { withoutBrackets } from "../core/host.ts";
-import { registerSecret } from "../core/secrets.ts";
+} from "../model/fields.ts";
+import { withoutBrackets } from "../util/host.ts";
+import { registerSecret } from "../model/secrets.ts";
 import { readEnvFile } from "./env_file.ts";
 import type { Place } from "./file.ts";
 import { type Assets, onProbeField, type Slot, type Target } from "./on_probe.ts";

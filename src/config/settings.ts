@@ -1,4 +1,4 @@
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../util/duration.ts";
 import {
   converted,
   duration,
@@ -16,8 +16,8 @@ import {
   secret,
   text,
   withDefault,
-} from "../core/fields.ts";
-import { registerLogin } from "../core/secrets.ts";
+} from "../model/fields.ts";
+import { registerLogin } from "../model/secrets.ts";
 
 export type Credentials =
   | { readonly token: string }

@@ -1,4 +1,4 @@
-import { reasonOf, UsageError } from "../core/errors.ts";
+import { reasonOf, UsageError } from "../util/errors.ts";
 import { readText } from "../io/files.ts";
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----([^-]*)/g;

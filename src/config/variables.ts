@@ -1,7 +1,7 @@
 // `${VAR}` in the values of services, http and journal.
-import type { Env } from "../core/env.ts";
-import type { Field } from "../core/fields.ts";
-import { type Json, mapStrings } from "../core/json.ts";
+import type { Env } from "../util/env.ts";
+import type { Field } from "../model/fields.ts";
+import { type Json, mapStrings } from "../util/json.ts";
 import type { Place } from "./file.ts";
 
 // The default stops at `$`, so that a line of unclosed references takes linear time.

@@ -1,7 +1,7 @@
 // The only module that knows js-yaml, which stands in for @std/yaml.
 import * as yaml from "js-yaml";
-import { formatPath, type Path } from "../core/fields.ts";
-import { type Json, numberFrom } from "../core/json.ts";
+import { formatPath, type Path } from "../model/fields.ts";
+import { type Json, numberFrom } from "../util/json.ts";
 import { type Document, MAX_VALUES, ParseError } from "./document.ts";
 
 export class YamlError extends ParseError {}

@@ -1,16 +1,16 @@
 import type { Config } from "../config/load.ts";
-import { sleep } from "../core/clock.ts";
-import { formatDuration, HOUR, MINUTE, SECOND } from "../core/duration.ts";
-import { reasonOf } from "../core/errors.ts";
-import { Turns } from "../core/turns.ts";
-import type { Journal } from "../journal/journal.ts";
-import { persistently } from "../journal/persist.ts";
-import { applyRetention, register } from "../journal/roster.ts";
+import { sleep } from "../util/clock.ts";
+import { formatDuration, HOUR, MINUTE, SECOND } from "../util/duration.ts";
+import { reasonOf } from "../util/errors.ts";
+import { KeyedMutex } from "../util/keyed_mutex.ts";
+import type { Store } from "../store/store.ts";
+import { persistently } from "../store/persist.ts";
+import { applyRetention, register } from "../store/config_registry.ts";
 import { Prober } from "../probes/prober.ts";
 import { Retrier, type RetryResult, RetryUnderWay } from "../redelivery/retrier.ts";
 import type { Backend } from "../server/backend.ts";
 import { Cursors } from "../sources/aviso/cursors.ts";
-import { Chores } from "./chores.ts";
+import { PeriodicTasks } from "./periodic_tasks.ts";
 import { JournalHealth } from "./journal_health.ts";
 import { ListenerPool, type PoolOptions } from "./listeners.ts";
 import { needsJournal, nextPlan, type Plan } from "./plan.ts";
@@ -27,21 +27,26 @@ export class Daemon {
   readonly pool: ListenerPool;
   #port: Port;
   #reporter: Reporter;
-  #chores: Chores;
-  #journal: Journal | undefined;
+  #periodicTasks: PeriodicTasks;
+  #journal: Store | undefined;
   #cursors: Cursors | undefined;
   #prober: Prober | undefined;
   #journalHealth: JournalHealth;
-  #turns = new Turns();
+  #turns = new KeyedMutex();
   #isProberStopping = false;
 
   constructor(private plan: Plan, private readonly options: DaemonOptions) {
     this.#port = new Port(plan.runtime, options.onServing);
-    this.#chores = new Chores(plan.runtime);
+    this.#periodicTasks = new PeriodicTasks(plan.runtime);
     this.#journalHealth = new JournalHealth(plan.runtime.health);
     this.#reporter = new Reporter(
       plan.runtime.clock.now(),
-      () => ({ plan: this.plan, stations: this.pool.stations, journal: this.#journal, prober: this.#prober }),
+      () => ({
+        plan: this.plan,
+        supervisors: this.pool.supervisors,
+        journal: this.#journal,
+        prober: this.#prober,
+      }),
     );
     this.pool = new ListenerPool({ ...options, stats: this.#reporter.stats });
   }
@@ -57,18 +62,18 @@ export class Daemon {
       this.plan,
       (setUp) => this.#journal?.isShared && !once ? persistently(setUp, this.plan.runtime, stop) : setUp(),
     );
-    this.#chores.add("saving the status", () => SECOND, () => this.#reporter.save());
-    this.#chores.add("checking the journal", () => SECOND, async () => {
+    this.#periodicTasks.add("saving the status", () => SECOND, () => this.#reporter.save());
+    this.#periodicTasks.add("checking the journal", () => SECOND, async () => {
       if (!this.#journal || stop.aborted) return;
       await this.#journalHealth.check(this.#journal, this.plan.config.journal.max_size);
     });
     this.#addPruning(MINUTE, (config, now) => this.#journal && applyRetention(this.#journal, config, now));
     // This reads the state of every probe, so it is done seldom.
-    this.#addPruning(HOUR, ({ journal }, now) => this.#prober?.ledger.prune(now - journal.retention));
+    this.#addPruning(HOUR, ({ journal }, now) => this.#prober?.stateStore.prune(now - journal.retention));
   }
 
   #addPruning(longestPause: number, prune: (config: Config, now: number) => Promise<void> | undefined): void {
-    this.#chores.add(
+    this.#periodicTasks.add(
       "pruning",
       () => Math.max(SECOND, Math.min(longestPause, this.plan.config.journal.retention / 2)),
       async () => await prune(this.plan.config, this.plan.runtime.clock.now()),
@@ -108,7 +113,7 @@ export class Daemon {
     undo.defer(listeners.abandon);
     if (journal) {
       await attempt(async () => {
-        await journal.limitSize(config.journal.max_size);
+        await journal.log.limitSize(config.journal.max_size);
         await register(journal, config);
       });
     }
@@ -180,7 +185,7 @@ export class Daemon {
       await this.#port.close();
     });
     await this.#turns.take("retry", () => Promise.resolve());
-    await this.#chores.close();
+    await this.#periodicTasks.close();
     this.#reporter.close();
     await this.#journal?.close();
   }

@@ -1,5 +1,5 @@
-import type { Health } from "../core/health.ts";
-import { type Journal, JournalUnavailable, type OnRefusal } from "../journal/journal.ts";
+import type { Health } from "../model/health.ts";
+import { JournalUnavailable, type OnRefusal, type Store } from "../store/store.ts";
 
 const SMALL_WRITE = 1024;
 // NATS takes a megabyte in one message, and a table adds to it.
@@ -17,15 +17,15 @@ export class JournalHealth {
     this.health.raise("journal", message);
   };
 
-  async check(journal: Journal, maxSize: number): Promise<void> {
+  async check(journal: Store, maxSize: number): Promise<void> {
     const refused = this.#refusedBytes;
     // A body that is too large for a journal with plenty of room is the sender's problem.
     const bytes = Math.min(refused ?? SMALL_WRITE, Math.ceil(maxSize / 10));
     try {
-      await journal.checkRoom(bytes);
+      await journal.log.checkRoom(bytes);
       if (refused !== undefined) {
         // Only a write shows whether the disk has room.
-        const table = journal.table<string>("write-test");
+        const table = journal.records.table<string>("write-test");
         await table.update("", () => " ".repeat(Math.min(bytes, LARGEST_TEST_WRITE)));
         await table.update("", () => undefined);
       }

@@ -1,8 +1,8 @@
 import type { Config } from "../config/load.ts";
-import { BellhopError } from "../core/errors.ts";
+import { BellhopError } from "../util/errors.ts";
 import { statIfExists } from "../io/files.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Journal, OnRefusal } from "../journal/journal.ts";
+import type { OnRefusal, Store } from "../store/store.ts";
 import type { AvisoClient } from "../sources/aviso/client.ts";
 import type { CursorFiles } from "../sources/aviso/cursors.ts";
 
@@ -17,7 +17,7 @@ export interface Plan {
     readonly tlsSettings: string;
     readonly files?: CursorFiles;
   };
-  openJournal(onRefusal: OnRefusal): Promise<Journal>;
+  openJournal(onRefusal: OnRefusal): Promise<Store>;
 }
 
 export function needsJournal({ listeners, services, http }: Config): boolean {

@@ -1,5 +1,5 @@
 import type { Address, HttpSettings } from "../config/http.ts";
-import { BellhopError, reasonOf } from "../core/errors.ts";
+import { BellhopError, reasonOf } from "../util/errors.ts";
 import type { Backend } from "../server/backend.ts";
 import type { Endpoint, EndpointRuntime } from "../server/endpoint.ts";
 

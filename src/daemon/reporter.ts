@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import { reasonOf } from "../core/errors.ts";
-import { isoTime } from "../core/time.ts";
-import { Turns } from "../core/turns.ts";
-import type { Journal } from "../journal/journal.ts";
-import { outlinesOf } from "../journal/roster.ts";
+import { reasonOf } from "../util/errors.ts";
+import { isoTime } from "../util/time.ts";
+import { KeyedMutex } from "../util/keyed_mutex.ts";
+import type { Store } from "../store/store.ts";
+import { outlinesOf } from "../store/config_registry.ts";
 import type { Prober } from "../probes/prober.ts";
 import { DeliveryStats } from "../status/counters.ts";
 import { gatherStatus } from "../status/gather.ts";
@@ -11,13 +11,13 @@ import { SnapshotFile } from "../status/snapshot_files.ts";
 import type { Snapshot, Status } from "../status/status.ts";
 import type { Plan } from "./plan.ts";
 import { deliveryStatus, listenerStatus, stallOf } from "./snapshot.ts";
-import type { Station } from "./station.ts";
+import type { ListenerSupervisor } from "./supervisor.ts";
 
 /** The daemon's parts as they are just now. */
 interface Parts {
   readonly plan: Plan;
-  readonly stations: readonly Station[];
-  readonly journal: Journal | undefined;
+  readonly supervisors: readonly ListenerSupervisor[];
+  readonly journal: Store | undefined;
   readonly prober: Prober | undefined;
 }
 
@@ -26,13 +26,13 @@ export class Reporter {
   readonly stats = new DeliveryStats();
   reloadError: string | null = null;
   #file: SnapshotFile | undefined;
-  #writes = new Turns();
+  #writes = new KeyedMutex();
   #isFailing = false;
 
   constructor(private readonly startedAt: number, private readonly parts: () => Parts) {}
 
   #snapshot(): Snapshot {
-    const { plan, stations } = this.parts();
+    const { plan, supervisors } = this.parts();
     return {
       daemon: {
         running: true,
@@ -41,8 +41,8 @@ export class Reporter {
         reload_error: this.reloadError,
       },
       files: plan.config.files.map((file) => resolve(file)),
-      problems: [...plan.runtime.health.problems, ...stations.flatMap(stallOf)],
-      listeners: stations.map(listenerStatus),
+      problems: [...plan.runtime.health.problems, ...supervisors.flatMap(stallOf)],
+      listeners: supervisors.map(listenerStatus),
       deliveries: this.stats.all().map(deliveryStatus),
     };
   }

@@ -1,14 +1,14 @@
-import { sequenceToJson } from "../core/notification.ts";
-import { isoTime } from "../core/time.ts";
+import { sequenceToJson } from "../model/notification.ts";
+import { isoTime } from "../util/time.ts";
 import type { DeliveryCounts } from "../status/counters.ts";
 import type { DeliveryStatus, ListenerStatus } from "../status/status.ts";
-import type { Station } from "./station.ts";
+import type { ListenerSupervisor } from "./supervisor.ts";
 
 /** A journal listener's cursor and lag are read from the journal, and added later. */
 export function listenerStatus(
-  { listener, state, seat, source, throughput, lastError }: Station,
+  { listener, state, cursorHandle, source, throughput, lastError }: ListenerSupervisor,
 ): ListenerStatus {
-  const cursor = seat?.mark.checkpoint?.cursor;
+  const cursor = cursorHandle?.mark.checkpoint?.cursor;
   return {
     name: listener.name,
     event: listener.event,
@@ -23,10 +23,10 @@ export function listenerStatus(
 }
 
 /** Names no duration, so that it stays one problem while it lasts. */
-export function stallOf(station: Station): string[] {
-  const stalled = station.busyTriggers().find(({ isStalled }) => isStalled);
+export function stallOf(supervisor: ListenerSupervisor): string[] {
+  const stalled = supervisor.busyTriggers().find(({ isStalled }) => isStalled);
   return stalled
-    ? [`listener ${station.listener.name} makes no progress: it is stuck at ${stalled.name}`]
+    ? [`listener ${supervisor.listener.name} makes no progress: it is stuck at ${stalled.name}`]
     : [];
 }
 

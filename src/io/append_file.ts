@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import { reasonOf } from "../core/errors.ts";
-import { AttemptFailed } from "../core/failure.ts";
-import { utf8 } from "../core/text.ts";
+import { reasonOf } from "../util/errors.ts";
+import { AttemptFailed } from "../model/failure.ts";
+import { utf8 } from "../util/text.ts";
 import { statIfExists, syncDirectory } from "./files.ts";
 
 /** Appends whole lines to whichever file has this path now, so that it follows rotation. */

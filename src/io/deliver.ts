@@ -1,5 +1,5 @@
-import type { Clock } from "../core/clock.ts";
-import { AttemptFailed } from "../core/failure.ts";
+import type { Clock } from "../util/clock.ts";
+import { AttemptFailed } from "../model/failure.ts";
 import { BadRequest, type HttpRequest, type HttpSender, retryAfter, TransportError } from "./http.ts";
 
 export interface Delivery extends HttpRequest {

@@ -1,6 +1,6 @@
 // Files that hold state: whole or absent after a crash, and private to their owner.
 import { dirname } from "node:path";
-import { BellhopError, reasonOf } from "../core/errors.ts";
+import { BellhopError, reasonOf } from "../util/errors.ts";
 import { syncDirectory } from "./files.ts";
 
 function cannotWrite(path: string, error: unknown): BellhopError {

@@ -1,5 +1,5 @@
-import { BellhopError, reasonOf } from "../core/errors.ts";
-import { decodeUtf8 } from "../core/text.ts";
+import { BellhopError, reasonOf } from "../util/errors.ts";
+import { decodeUtf8 } from "../util/text.ts";
 
 function isAbsence(error: unknown): boolean {
   return error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory;

@@ -1,8 +1,8 @@
 import type { SecureContext } from "node:tls";
-import { MINUTE, SECOND } from "../core/duration.ts";
-import { systemEnv } from "../core/env.ts";
-import { reasonOf } from "../core/errors.ts";
-import { utf8 } from "../core/text.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
+import { systemEnv } from "../util/env.ts";
+import { reasonOf } from "../util/errors.ts";
+import { utf8 } from "../util/text.ts";
 import { hasCredentials, isSocks, Proxies } from "./proxy.ts";
 import { type RawReply, Reply } from "./reply.ts";
 import { isCaAsLeaf, TransportError, transportError } from "./transport_error.ts";

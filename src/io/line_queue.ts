@@ -1,4 +1,4 @@
-import { utf8 } from "../core/text.ts";
+import { utf8 } from "../util/text.ts";
 
 const MOST_QUEUED = 4 * 1024 * 1024;
 /** A pipe takes a write of this size whole, so another writer to it cannot split a line. */

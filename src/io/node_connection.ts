@@ -5,8 +5,8 @@ import { connect, isIP } from "node:net";
 import { unescape } from "node:querystring";
 import { Duplex } from "node:stream";
 import type { SecureContext } from "node:tls";
-import { withoutBrackets } from "../core/host.ts";
-import { USER_AGENT } from "../core/version.ts";
+import { withoutBrackets } from "../util/host.ts";
+import { USER_AGENT } from "../model/version.ts";
 import { hasCredentials, isSocks } from "./proxy.ts";
 import { TransportError } from "./transport_error.ts";
 

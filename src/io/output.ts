@@ -1,6 +1,6 @@
-import { reasonOf } from "../core/errors.ts";
-import { AttemptFailed } from "../core/failure.ts";
-import { utf8 } from "../core/text.ts";
+import { reasonOf } from "../util/errors.ts";
+import { AttemptFailed } from "../model/failure.ts";
+import { utf8 } from "../util/text.ts";
 
 interface Stream {
   write(bytes: Uint8Array): Promise<number>;

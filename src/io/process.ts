@@ -1,10 +1,10 @@
 import type { ChildProcess } from "node:child_process";
 import type { Readable } from "node:stream";
 import { getSystemErrorMessage } from "node:util";
-import type { Clock } from "../core/clock.ts";
-import { SECOND } from "../core/duration.ts";
-import { reasonOf } from "../core/errors.ts";
-import { AttemptFailed } from "../core/failure.ts";
+import type { Clock } from "../util/clock.ts";
+import { SECOND } from "../util/duration.ts";
+import { reasonOf } from "../util/errors.ts";
+import { AttemptFailed } from "../model/failure.ts";
 import { statIfExists } from "./files.ts";
 import { killGroup, spawnHelper, spawnInOwnGroup, unwatchGroup, watchGroup } from "./process_group.ts";
 import { Tail } from "./tail.ts";

@@ -1,8 +1,8 @@
 // The proxy variables, read by the rules that `fetch` has in Deno, so that both transports take one route.
 import type { BlockList } from "node:net";
-import type { Env } from "../core/env.ts";
-import { withoutBrackets } from "../core/host.ts";
-import { registerSecretsIn } from "../core/secrets.ts";
+import type { Env } from "../util/env.ts";
+import { withoutBrackets } from "../util/host.ts";
+import { registerSecretsIn } from "../model/secrets.ts";
 import { TransportError } from "./transport_error.ts";
 
 export const PROXY_RULE = "must be a proxy's URL, such as http://proxy.example:3128, with a port up to 65535";

@@ -1,7 +1,7 @@
-import type { Clock } from "../core/clock.ts";
-import type { Env } from "../core/env.ts";
-import type { Health } from "../core/health.ts";
-import type { Log } from "../core/log.ts";
+import type { Clock } from "../util/clock.ts";
+import type { Env } from "../util/env.ts";
+import type { Health } from "../model/health.ts";
+import type { Log } from "../util/log.ts";
 import type { HttpSender } from "./http.ts";
 import type { Output } from "./output.ts";
 

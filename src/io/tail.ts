@@ -1,4 +1,4 @@
-import { longestSecretBytes, redact } from "../core/secrets.ts";
+import { longestSecretBytes, redact } from "../model/secrets.ts";
 
 const TAIL_BYTES = 4096;
 const READ_BYTES = 64 * 1024;

@@ -1,6 +1,6 @@
-import { reasonOf } from "../core/errors.ts";
-import type { TransportKind } from "../core/failure.ts";
-import { redactWithUrls } from "../core/secrets.ts";
+import { reasonOf } from "../util/errors.ts";
+import type { TransportKind } from "../model/failure.ts";
+import { redactWithUrls } from "../model/secrets.ts";
 import { descriptorShortage, shortageOf } from "./local_failure.ts";
 
 /** The request or its reply did not get through. The message holds no URL. */

@@ -1,11 +1,11 @@
 import { ConfigError, type Problem } from "../config/error.ts";
 import { identifierConditions } from "../config/listeners.ts";
-import { unlessAborted } from "../core/abort.ts";
-import { formatPath } from "../core/fields.ts";
-import { parseJson } from "../core/json.ts";
-import { bigIntAsNumber, notificationFrom, type Sequence } from "../core/notification.ts";
+import { unlessAborted } from "../util/abort.ts";
+import { formatPath } from "../model/fields.ts";
+import { parseJson } from "../util/json.ts";
+import { bigIntAsNumber, notificationFrom, type Sequence } from "../model/notification.ts";
 import { runListener } from "../listener/listener.ts";
-import { type Item, withoutCursor } from "../sources/source.ts";
+import { type Item, withoutCursor } from "../model/source.ts";
 import { type ListenerConfig, listenerFor } from "./load_config.ts";
 import { libraryRuntime, type RunOptions } from "./runtime.ts";
 import type { Trigger } from "./trigger.ts";

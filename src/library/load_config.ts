@@ -1,7 +1,7 @@
 import type { Listener } from "../config/listeners.ts";
 import { load } from "../config/load.ts";
-import { systemEnv } from "../core/env.ts";
-import type { JsonObject } from "../core/json.ts";
+import { systemEnv } from "../util/env.ts";
+import type { JsonObject } from "../util/json.ts";
 import { compile, type Trigger, triggerFrom } from "./trigger.ts";
 import type { Written } from "./written.ts";
 

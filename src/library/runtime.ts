@@ -1,6 +1,6 @@
-import { systemClock } from "../core/clock.ts";
-import { systemEnv } from "../core/env.ts";
-import { Health } from "../core/health.ts";
+import { systemClock } from "../util/clock.ts";
+import { systemEnv } from "../util/env.ts";
+import { Health } from "../model/health.ts";
 import { HttpSender } from "../io/http.ts";
 import { Output } from "../io/output.ts";
 import type { Runtime } from "../io/runtime.ts";

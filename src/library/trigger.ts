@@ -1,7 +1,7 @@
 import { ConfigError, type Problem } from "../config/error.ts";
-import { systemEnv } from "../core/env.ts";
-import { formatPath, readFields } from "../core/fields.ts";
-import type { Notification } from "../core/notification.ts";
+import { systemEnv } from "../util/env.ts";
+import { formatPath, readFields } from "../model/fields.ts";
+import type { Notification } from "../model/notification.ts";
 import { fn } from "../triggers/fn.ts";
 import { registerTrigger, type TriggerSpec } from "../triggers/kind.ts";
 import { triggerField } from "../triggers/registry.ts";

@@ -1,17 +1,17 @@
 import { dirname } from "node:path";
 import { defaultDataDir } from "../config/locations.ts";
-import { BellhopError } from "../core/errors.ts";
-import type { JsonObject } from "../core/json.ts";
-import { type Notification, parseSequence, type Sequence } from "../core/notification.ts";
-import type { Position } from "../core/position.ts";
-import { Wakeup } from "../core/wakeup.ts";
+import { BellhopError } from "../util/errors.ts";
+import type { JsonObject } from "../util/json.ts";
+import { type Notification, parseSequence, type Sequence } from "../model/notification.ts";
+import type { Position } from "../model/position.ts";
+import { Wakeup } from "../util/wakeup.ts";
 import { runListener } from "../listener/listener.ts";
 import { AvisoClient } from "../sources/aviso/client.ts";
 import { Cursors } from "../sources/aviso/cursors.ts";
 import { resumeKey } from "../sources/aviso/resume_key.ts";
 import { warnOfUnknownKeys } from "../sources/aviso/schema_warning.ts";
 import { AvisoSource } from "../sources/aviso/source.ts";
-import { DEFAULT_PATIENCE } from "../sources/aviso/subscription.ts";
+import { DEFAULT_STARTUP_TIMEOUT } from "../sources/aviso/subscription.ts";
 import { listenerFor } from "./load_config.ts";
 import { libraryRuntime, type RunOptions } from "./runtime.ts";
 import type { Trigger } from "./trigger.ts";
@@ -64,10 +64,10 @@ export async function* watch(target: WatchTarget, options: WatchOptions): AsyncG
     ? { stateFile, dataDir: options.dataDir ?? defaultDataDir(runtime.env) ?? dirname(stateFile) }
     : undefined;
   const key = resumeKey(baseUrl, listener.event, listener.identifiers);
-  const seat = new Cursors(files).seat(key, listener.event);
+  const cursorHandle = new Cursors(files).handleFor(key, listener.event);
   const client = new AvisoClient({ baseUrl, credentials }, runtime.http, runtime.clock);
-  const subscription = { ...listener, from, finite, patience: DEFAULT_PATIENCE };
-  const source = new AvisoSource(client, subscription, seat, runtime.log);
+  const subscription = { ...listener, from, finite, startupTimeout: DEFAULT_STARTUP_TIMEOUT };
+  const source = new AvisoSource(client, subscription, cursorHandle, runtime.log);
 
   const left = new AbortController();
   const changed = new Wakeup();
@@ -85,7 +85,7 @@ export async function* watch(target: WatchTarget, options: WatchOptions): AsyncG
   }).finally(() => {
     hasEnded = true;
     changed.notify();
-    seat.leave();
+    cursorHandle.leave();
   });
   running.catch(() => {});
   try {

@@ -1,17 +1,17 @@
 import type { Listener } from "../config/listeners.ts";
-import { ByteBudget } from "../core/byte_budget.ts";
-import { Lanes } from "../core/lanes.ts";
-import { largeSize } from "../core/large_notification.ts";
-import { asText } from "../core/json.ts";
-import { type Notification, notificationValue } from "../core/notification.ts";
+import { ByteBudget } from "../util/byte_budget.ts";
+import { KeyedPool } from "../util/keyed_pool.ts";
+import { largeSize } from "../model/large_notification.ts";
+import { asText } from "../util/json.ts";
+import { type Notification, notificationValue } from "../model/notification.ts";
 import {
   type BusyTrigger,
   type DeliveryObserver,
   TriggerChain,
   type TriggerFailed,
-} from "../dispatch/chain.ts";
+} from "../delivery/chain.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Source } from "../sources/source.ts";
+import type { Source } from "../model/source.ts";
 import { runLoop } from "./loop.ts";
 
 export interface ListenerHooks {
@@ -52,7 +52,7 @@ const largeNotifications = new ByteBudget(32 * 1024 * 1024);
 export class ListenerRun {
   #current: Version;
   #open = new Set<Version>();
-  #lanes: Lanes | undefined;
+  #lanes: KeyedPool | undefined;
   #hasFailed = false;
 
   constructor(
@@ -63,7 +63,7 @@ export class ListenerRun {
     hooks: ListenerHooks = {},
   ) {
     this.#current = this.#version(listener, runtime, hooks);
-    if (hooks.resumeAt) this.#lanes = new Lanes(listener.concurrency);
+    if (hooks.resumeAt) this.#lanes = new KeyedPool(listener.concurrency);
   }
 
   #version(listener: Listener, runtime: Runtime, hooks: ListenerHooks): Version {

@@ -1,12 +1,12 @@
-import { Lanes } from "../core/lanes.ts";
-import type { Notification } from "../core/notification.ts";
-import type { Item, Source } from "../sources/source.ts";
+import { KeyedPool } from "../util/keyed_pool.ts";
+import type { Notification } from "../model/notification.ts";
+import type { Item, Source } from "../model/source.ts";
 
 /** What the loop does with a source's notifications. */
 export interface Handler {
   readonly concurrency: number;
   /** Given if the concurrency can change while it runs. */
-  readonly lanes?: Lanes;
+  readonly lanes?: KeyedPool;
   accepts(notification: Notification): boolean;
   /** Notifications with an equal key are handled in order. */
   orderKey?(notification: Notification): string;
@@ -27,7 +27,7 @@ export async function runLoop(source: Source, handler: Handler, stop: AbortSigna
   // A failure starts nothing new, but lets the notifications beside it run to their end.
   const halt = AbortSignal.any([stop, failed.signal]);
   const fail = (error: unknown): void => failed.abort(error);
-  const lanes = handler.lanes ?? new Lanes(handler.concurrency);
+  const lanes = handler.lanes ?? new KeyedPool(handler.concurrency);
   const isInline = handler.concurrency === 1 && !handler.lanes;
 
   async function settle(item: Item, release: (() => void) | undefined): Promise<void> {

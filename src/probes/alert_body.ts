@@ -1,5 +1,5 @@
-import { type JsonObject, mapStrings, stringify } from "../core/json.ts";
-import { unicodeEscape } from "../core/text.ts";
+import { type JsonObject, mapStrings, stringify } from "../util/json.ts";
+import { unicodeEscape } from "../util/text.ts";
 import type { Transition } from "./transition.ts";
 
 const PAYLOAD_KEYS = [

@@ -1,16 +1,16 @@
 import { type Service, serviceKey } from "../config/services.ts";
-import { sleep } from "../core/clock.ts";
-import { SECOND } from "../core/duration.ts";
-import { reasonOf } from "../core/errors.ts";
-import { Turns } from "../core/turns.ts";
-import type { DeliveryObserver } from "../dispatch/chain.ts";
+import { sleep } from "../util/clock.ts";
+import { SECOND } from "../util/duration.ts";
+import { reasonOf } from "../util/errors.ts";
+import { KeyedMutex } from "../util/keyed_mutex.ts";
+import type { DeliveryObserver } from "../delivery/chain.ts";
 import { descriptorBudget } from "../io/descriptors.ts";
 import type { Runtime } from "../io/runtime.ts";
-import { type Claim, JournalUnavailable } from "../journal/journal.ts";
-import { Trouble } from "../parked/trouble.ts";
+import { JournalUnavailable, type Lease } from "../store/store.ts";
+import { Trouble } from "../delivery/parking.ts";
 import { Delivery } from "./delivery.ts";
-import { Gates } from "./gates.ts";
-import type { Alert, Ledger } from "./ledger.ts";
+import { KeyedSemaphore } from "../util/keyed_semaphore.ts";
+import type { Alert, ProbeStateStore } from "./state_store.ts";
 import { seriesKey, type Transition, transitionEntry } from "./transition.ts";
 
 /** Hears of each target's final outcome. */
@@ -23,17 +23,17 @@ interface SenderOptions {
   readonly finished?: AbortSignal;
   readonly observer?: AlertObserver;
   /** Shared with the sender that this one replaces. */
-  readonly gates: Gates;
+  readonly gates: KeyedSemaphore;
 }
 
 // Thousands of requests at once would stall the probes, whose timeouts would then raise more alerts.
 const REQUESTS_PER_ORIGIN = 256;
 const POLL_INTERVAL = SECOND;
 const UNPARKED_DELAY = 30 * SECOND;
-const NO_CLAIM: Claim = { lost: new AbortController().signal, release: () => Promise.resolve() };
+const NO_LEASE: Lease = { lost: new AbortController().signal, release: () => Promise.resolve() };
 
-export function alertGates(): Gates {
-  return new Gates(REQUESTS_PER_ORIGIN, descriptorBudget("alerts"));
+export function alertGates(): KeyedSemaphore {
+  return new KeyedSemaphore(REQUESTS_PER_ORIGIN, descriptorBudget("alerts"));
 }
 
 /** Sends what is in the outbox. One process at a time sends a service's alerts, which keeps them in order. */
@@ -45,19 +45,19 @@ export class AlertSender {
   /** Those of them whose targets have all had an attempt. */
   #tried = new Set<string>();
   #awaitingTry = new Map<string, AbortController>();
-  #claims = new Map<string, { claim: Claim; users: number }>();
-  #perUrl = new Turns();
+  #claims = new Map<string, { claim: Lease; users: number }>();
+  #perUrl = new KeyedMutex();
   #hasGivenUp = false;
 
   constructor(
-    private readonly ledger: Ledger,
+    private readonly stateStore: ProbeStateStore,
     private readonly services: ReadonlyMap<string, Service>,
     private readonly runtime: Runtime,
     private readonly options: SenderOptions,
   ) {}
 
   async run(): Promise<void> {
-    const { runtime: { clock }, ledger: { queued }, options: { stop, finished } } = this;
+    const { runtime: { clock }, stateStore: { queued }, options: { stop, finished } } = this;
     for (const signal of [stop, finished]) signal?.addEventListener("abort", () => queued.notify());
     // While we hold a claim, other processes leave their alerts to us.
     // So the last look comes after the last send.
@@ -80,7 +80,7 @@ export class AlertSender {
     if (this.#tried.has(id)) return;
     const tried = new AbortController();
     this.#awaitingTry.set(id, tried);
-    if (await this.ledger.outbox.get(id)) await sleep(this.runtime.clock, limit, tried.signal);
+    if (await this.stateStore.outbox.get(id)) await sleep(this.runtime.clock, limit, tried.signal);
     this.#awaitingTry.delete(id);
   }
 
@@ -90,14 +90,14 @@ export class AlertSender {
   }
 
   #warn(error: unknown): void {
-    // The ledger has told of an outage already.
+    // The state store has told of an outage already.
     const level = error instanceof JournalUnavailable ? "debug" : "error";
     this.runtime.log(level, "probe.outbox.failed", reasonOf(error));
   }
 
   async #startWaiting(): Promise<void> {
-    await this.ledger.releaseHeld().catch((error) => this.#warn(error));
-    const waiting = (await this.ledger.outbox.list()).sort(([, a], [, b]) => a.order - b.order);
+    await this.stateStore.releaseHeld().catch((error) => this.#warn(error));
+    const waiting = (await this.stateStore.outbox.list()).sort(([, a], [, b]) => a.order - b.order);
     const sentByOthers = new Set<Service>();
     for (const [id, { transition }] of waiting) {
       const service = this.services.get(serviceKey(transition));
@@ -105,7 +105,7 @@ export class AlertSender {
       if (!service || this.#sending.has(id) || sentByOthers.has(service)) continue;
       const release = await this.#claim(serviceKey(service));
       // It may have been sent since it was listed.
-      const alert = release && await this.ledger.outbox.get(id);
+      const alert = release && await this.stateStore.outbox.get(id);
       if (!release) sentByOthers.add(service);
       else if (!alert) await release();
       else this.#sending.set(id, this.#seeThrough(service, alert, release));
@@ -119,7 +119,7 @@ export class AlertSender {
     this.#noteTried(id);
     this.#tried.delete(id);
     this.#sending.delete(id);
-    if (this.options.finished?.aborted && this.#sending.size === 0) this.ledger.queued.notify();
+    if (this.options.finished?.aborted && this.#sending.size === 0) this.stateStore.queued.notify();
   }
 
   /** Resolves with the way to give the claim up, or with undefined if another process has it. */
@@ -127,12 +127,12 @@ export class AlertSender {
     let held = this.#claims.get(service);
     if (!held) {
       // Better twice than never.
-      const claim = await this.ledger.journal.claim(`alerts ${service}`).catch(() => NO_CLAIM);
+      const claim = await this.stateStore.journal.leases.take(`alerts ${service}`).catch(() => NO_LEASE);
       if (!claim) return undefined;
       // A claim on a journal of our own is an open file. Past the budget, we only make sure that it is free.
-      const isKept = this.ledger.journal.isShared || this.#claims.size < descriptorBudget("alerts");
+      const isKept = this.stateStore.journal.isShared || this.#claims.size < descriptorBudget("alerts");
       if (!isKept) await claim.release();
-      this.#claims.set(service, held = { claim: isKept ? claim : NO_CLAIM, users: 0 });
+      this.#claims.set(service, held = { claim: isKept ? claim : NO_LEASE, users: 0 });
     }
     held.users++;
     return async () => {
@@ -149,7 +149,7 @@ export class AlertSender {
       .filter(({ mark }) => !settled.includes(mark));
     const [untried, unsettled] = [new Set(open), new Set(open)];
     const record = (change: (old: Alert) => Alert): Promise<unknown> =>
-      this.ledger.outbox.update(id, (old) => old && unsettled.size > 0 ? change(old) : undefined);
+      this.stateStore.outbox.update(id, (old) => old && unsettled.size > 0 ? change(old) : undefined);
     const settle = async (delivery: Delivery): Promise<void> => {
       const onAttempt = (): void => {
         if (untried.delete(delivery) && untried.size === 0) this.#noteTried(id);
@@ -171,7 +171,7 @@ export class AlertSender {
   /** False if it is neither, and has to stay in the outbox. */
   async #deliverOrPark(service: Service, delivery: Delivery, onAttempt: () => void): Promise<boolean> {
     const { runtime, runtime: { clock, log }, options: { stop, finished, observer, gates } } = this;
-    const trouble = new Trouble(this.ledger.journal, runtime);
+    const trouble = new Trouble(this.stateStore.journal, runtime);
     const notification = { ...transitionEntry(delivery.transition), sequence: 0 };
     while (!this.#hasGivenUp) {
       const began = clock.elapsed();

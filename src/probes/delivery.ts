@@ -1,16 +1,16 @@
 import type { Target } from "../config/on_probe.ts";
 import { type Service, serviceKey } from "../config/services.ts";
-import { withTimeout } from "../core/clock.ts";
-import { formatDuration, SECOND } from "../core/duration.ts";
-import { AttemptFailed } from "../core/failure.ts";
-import { type Outcome, retry, type RetryPolicy } from "../dispatch/retry.ts";
+import { withTimeout } from "../util/clock.ts";
+import { formatDuration, SECOND } from "../util/duration.ts";
+import { AttemptFailed } from "../model/failure.ts";
+import { type Outcome, retry, type RetryPolicy } from "../delivery/retry.ts";
 import { deliver } from "../io/deliver.ts";
 import { type Header, headerValue } from "../io/http.ts";
 import type { Runtime } from "../io/runtime.ts";
-import { refTo, type Shape, shapeOf } from "../parked/list_ref.ts";
-import type { Failure } from "../parked/store.ts";
+import { refTo, type Shape, shapeOf } from "../delivery/list_ref.ts";
+import type { Failure } from "../delivery/parked.ts";
 import { alertBody } from "./alert_body.ts";
-import { Gates } from "./gates.ts";
+import { KeyedSemaphore } from "../util/keyed_semaphore.ts";
 import type { Transition } from "./transition.ts";
 
 const DELAYS = [SECOND, 5 * SECOND];
@@ -45,7 +45,7 @@ export class Delivery {
   async send(
     runtime: Runtime,
     stop: AbortSignal,
-    { attempts = this.target.attempts, onAttempt = () => {}, gates = new Gates(1) } = {},
+    { attempts = this.target.attempts, onAttempt = () => {}, gates = new KeyedSemaphore(1) } = {},
   ): Promise<Outcome> {
     const { url, method, followRedirects: followAll } = this.target;
     const headers: Header[] = this.target.headers.filter(([name]) => name.toLowerCase() !== "user-agent");

@@ -1,6 +1,6 @@
-import { MINUTE, SECOND } from "../core/duration.ts";
-import { reasonOf } from "../core/errors.ts";
-import { JournalUnavailable } from "../journal/journal.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
+import { reasonOf } from "../util/errors.ts";
+import { JournalUnavailable } from "../store/store.ts";
 import { applyMiss, applyPing, awaitPing, dueTransition, type ProbeState, silentSince } from "./machine.ts";
 import type { MonitorContext } from "./monitor.ts";
 import { clearOwnProblem, raiseOwnProblem } from "./own_problems.ts";
@@ -35,7 +35,7 @@ export class Heartbeat {
 
   /** Records a ping, or with `failure` a reported failure. Resolves once it is on disk. */
   async ping(failure?: string): Promise<void> {
-    const [subject, { ledger, runtime }] = [this.subject(), this.context()];
+    const [subject, { stateStore, runtime }] = [this.subject(), this.context()];
     const now = runtime.clock.now();
     // The job is alive, whether or not that can be stored.
     this.#countDown();
@@ -43,7 +43,7 @@ export class Heartbeat {
     const change = (old: ProbeState): ProbeState =>
       applyPing(old, subject.probe, now, restarts(subject), failure);
     try {
-      await ledger.observe(seriesOf(subject), subject.service.kind, change, true);
+      await stateStore.observe(seriesOf(subject), subject.service.kind, change, true);
       clearOwnProblem(runtime, "pings");
     } catch (error) {
       this.#cannotStore(error);
@@ -53,10 +53,10 @@ export class Heartbeat {
 
   /** Fails the heartbeat if its time is up. */
   async check(): Promise<ProbeState> {
-    const [subject, { ledger, runtime, runtime: { clock } }] = [this.subject(), this.context()];
-    const [series, { kind }, { isShared }] = [seriesOf(subject), subject.service, ledger.journal];
+    const [subject, { stateStore, runtime, runtime: { clock } }] = [this.subject(), this.context()];
+    const [series, { kind }, { isShared }] = [seriesOf(subject), subject.service, stateStore.journal];
     try {
-      this.#takeIn(await ledger.update(series, (old) => awaitPing(old, clock.now()), isShared));
+      this.#takeIn(await stateStore.update(series, (old) => awaitPing(old, clock.now()), isShared));
       if (this.#isUnsaved) await this.#save();
       if (this.#outage !== undefined) clearOwnProblem(runtime, "pings");
       this.#outage = undefined;
@@ -64,12 +64,12 @@ export class Heartbeat {
         this.#left <= 0 && this.#hasSeen(old)
           ? applyMiss(old, subject.probe, clock.now(), restarts(subject))
           : old;
-      return await ledger.observe(series, kind, change, isShared);
+      return await stateStore.observe(series, kind, change, isShared);
     } catch (error) {
       this.#cannotStore(error);
       this.#outage ??= 0;
       this.#countDown();
-      return await ledger.observe(series, kind, (old) => old);
+      return await stateStore.observe(series, kind, (old) => old);
     }
   }
 
@@ -136,17 +136,17 @@ export class Heartbeat {
 
   /** Hands the countdown on to other workers and to the next process. */
   async #save(): Promise<void> {
-    const { ledger, runtime: { clock } } = this.context();
+    const { stateStore, runtime: { clock } } = this.context();
     const countedFrom = Math.round(clock.now() + this.#left - this.#interval);
     const change = (old: ProbeState): ProbeState => this.#hasSeen(old) ? { ...old, countedFrom } : old;
     try {
-      const state = await ledger.update(seriesOf(this.subject()), change, true);
+      const state = await stateStore.update(seriesOf(this.subject()), change, true);
       if (state.countedFrom !== countedFrom) return;
       this.#seen = state;
       this.#isUnsaved = false;
     } catch (error) {
       // Every ping for a journal of our own comes to us, so the countdown goes on from memory.
-      if (ledger.journal.isShared) throw error;
+      if (stateStore.journal.isShared) throw error;
       this.#cannotStore(error);
     }
   }

@@ -1,8 +1,8 @@
 // The state of one series, and the pure functions that move it. Each returns its input if nothing changes.
 import type { Slot } from "../config/on_probe.ts";
 import type { Probe } from "../config/probes.ts";
-import { DAY, formatDuration, SECOND } from "../core/duration.ts";
-import { timestampOf } from "../core/time.ts";
+import { DAY, formatDuration, SECOND } from "../util/duration.ts";
+import { timestampOf } from "../util/time.ts";
 import { type Series, type Transition, transitionId } from "./transition.ts";
 
 /** A transition that is decided, and not yet both in the outbox and in the journal. */

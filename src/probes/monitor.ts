@@ -1,12 +1,12 @@
 import { serviceKey } from "../config/services.ts";
-import { sleep } from "../core/clock.ts";
-import { SECOND } from "../core/duration.ts";
+import { sleep } from "../util/clock.ts";
+import { SECOND } from "../util/duration.ts";
 import { descriptorBudget } from "../io/descriptors.ts";
 import { LocalFailure } from "../io/local_failure.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { AlertSender } from "./alerts.ts";
-import { Gates } from "./gates.ts";
-import type { Ledger } from "./ledger.ts";
+import { KeyedSemaphore } from "../util/keyed_semaphore.ts";
+import type { ProbeStateStore } from "./state_store.ts";
 import { applyDeadline, applySample, expectBoot, isBooting, type ProbeState } from "./machine.ts";
 import { raiseOwnProblem } from "./own_problems.ts";
 import { KILLED, takeSample } from "./samplers.ts";
@@ -20,10 +20,10 @@ export interface Reading {
 }
 
 export interface MonitorContext {
-  readonly ledger: Ledger;
+  readonly stateStore: ProbeStateStore;
   readonly runtime: Runtime;
   readonly alerts: AlertSender;
-  readonly gates: Gates;
+  readonly gates: KeyedSemaphore;
   readonly stalls: StallMeter;
 }
 
@@ -37,19 +37,19 @@ const LATE_AFTER = 5 * SECOND;
 const TOLERATED_STALL = 0.25;
 
 /** Makes liveness wait until the startup probe passes again, or has had its time. */
-export async function allowBoot(subject: Subject, { ledger, runtime }: MonitorContext): Promise<void> {
+export async function allowBoot(subject: Subject, { stateStore, runtime }: MonitorContext): Promise<void> {
   const startup = startupOf(subject);
   if (!startup) return;
   const { initialDelay, period, failureThreshold } = startup.probe;
   const until = runtime.clock.now() + initialDelay + period * failureThreshold;
-  await ledger.update(seriesOf(startup), (old) => expectBoot(old, until));
+  await stateStore.update(seriesOf(startup), (old) => expectBoot(old, until));
 }
 
 /** Startup is sampled during a boot, and liveness after it. The state says which, so all workers agree. */
-export async function isDue(subject: Subject, { ledger, runtime }: MonitorContext): Promise<boolean> {
+export async function isDue(subject: Subject, { stateStore, runtime }: MonitorContext): Promise<boolean> {
   const startup = startupOf(subject);
   if (!startup) return true;
-  const state = await ledger.stateOf(seriesOf(startup));
+  const state = await stateStore.stateOf(seriesOf(startup));
   const hasBooted = state.phase === "healthy" && !isBooting(state, runtime.clock.now());
   if (subject.probe.name === "liveness") return hasBooted;
   return !hasBooted || state.incident !== undefined || state.unpublished.length > 0;
@@ -61,8 +61,8 @@ interface ReadOptions {
   readonly isRound?: boolean;
 }
 
-export function sampleGates(): Gates {
-  return new Gates(PODS_SAMPLED_AT_ONCE, descriptorBudget("samples"));
+export function sampleGates(): KeyedSemaphore {
+  return new KeyedSemaphore(PODS_SAMPLED_AT_ONCE, descriptorBudget("samples"));
 }
 
 /**
@@ -75,7 +75,7 @@ export async function read(
   options: ReadOptions,
 ): Promise<Reading | undefined> {
   const { service, probe } = subject;
-  const { gates, ledger, runtime, runtime: { clock } } = context;
+  const { gates, stateStore, runtime, runtime: { clock } } = context;
   const key = `${serviceKey(service)} ${probe.name}`;
   const [cost, queuedAt] = [probe.exec ? DESCRIPTORS_PER_COMMAND : 1, clock.elapsed()];
   await gates.enter(key, cost);
@@ -84,7 +84,7 @@ export async function read(
     if (probe.heartbeat) {
       const now = clock.now();
       const change = (old: ProbeState): ProbeState => applyDeadline(old, probe, now, restarts(subject));
-      return { state: await ledger.observe(seriesOf(subject), service.kind, change) };
+      return { state: await stateStore.observe(seriesOf(subject), service.kind, change) };
     }
     if (!options.isRound && clock.elapsed() - queuedAt > Math.max(probe.period, LATE_AFTER)) {
       raiseOwnProblem(runtime, "backlog", "samples are late, since too many are under way at once");
@@ -101,7 +101,7 @@ export async function read(
 
 async function sample(
   subject: Subject,
-  { ledger, stalls, runtime }: MonitorContext,
+  { stateStore, stalls, runtime }: MonitorContext,
   { sampling, isStopped, isRound }: ReadOptions,
 ): Promise<Reading | undefined> {
   const { service: { kind }, pod, probe } = subject;
@@ -116,8 +116,8 @@ async function sample(
   if (failure !== undefined && stalled > TOLERATED_STALL * probe.timeout) {
     throw new LocalFailure("bellhop was stopped or stalled");
   }
-  const taken = { failure, startedAt, endedAt: clock.now(), by: ledger.worker, isRound };
+  const taken = { failure, startedAt, endedAt: clock.now(), by: stateStore.worker, isRound };
   const change = (old: ProbeState): ProbeState => applySample(old, probe, taken, restarts(subject));
-  const state = await ledger.observe(seriesOf(subject), kind, change);
+  const state = await stateStore.observe(seriesOf(subject), kind, change);
   return { state, sample: { passed: failure === undefined, ms } };
 }

@@ -1,4 +1,4 @@
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../util/duration.ts";
 import type { Runtime } from "../io/runtime.ts";
 
 type Kind = "time" | "pings" | "shortage" | "backlog";

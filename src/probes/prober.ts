@@ -1,9 +1,9 @@
 import { byKey, type Service, serviceKey } from "../config/services.ts";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../util/duration.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Journal } from "../journal/journal.ts";
+import type { Store } from "../store/store.ts";
 import { alertGates, type AlertObserver, AlertSender, hasTargets } from "./alerts.ts";
-import { Ledger } from "./ledger.ts";
+import { ProbeStateStore } from "./state_store.ts";
 import { type MonitorContext, sampleGates } from "./monitor.ts";
 import { raiseOwnProblem } from "./own_problems.ts";
 import { Runner } from "./runner.ts";
@@ -20,7 +20,7 @@ function schedule({ probe }: Subject): string {
 
 /** The daemon's probes and their alerts. */
 export class Prober {
-  readonly ledger: Ledger;
+  readonly stateStore: ProbeStateStore;
   #services = new Map<string, Service>();
   #runners = new Map<string, Runner>();
   #sampleGates = sampleGates();
@@ -31,8 +31,12 @@ export class Prober {
   #ending: Promise<unknown> = Promise.resolve();
   #sending: Promise<void> = Promise.resolve();
 
-  constructor(journal: Journal, runtime: Runtime, private readonly observer: AlertObserver) {
-    this.ledger = new Ledger(journal, runtime, (transition) => hasTargets(this.#services, transition));
+  constructor(journal: Store, runtime: Runtime, private readonly observer: AlertObserver) {
+    this.stateStore = new ProbeStateStore(
+      journal,
+      runtime,
+      (transition) => hasTargets(this.#services, transition),
+    );
     this.#stalls = new StallMeter(runtime.clock, (message) => raiseOwnProblem(runtime, "time", message));
   }
 
@@ -41,7 +45,7 @@ export class Prober {
     this.#services = byKey(services);
     this.#stopSender.abort();
     const { signal } = this.#stopSender = new AbortController();
-    const alerts = new AlertSender(this.ledger, this.#services, runtime, {
+    const alerts = new AlertSender(this.stateStore, this.#services, runtime, {
       stop: signal,
       observer: this.observer,
       gates: this.#alertGates,
@@ -49,7 +53,13 @@ export class Prober {
     this.#ending = Promise.all([this.#ending, this.#sending]);
     // The old sender holds its claims until its attempts end, so the two never send the same alert.
     this.#sending = alerts.run();
-    this.#context = { ledger: this.ledger, runtime, alerts, gates: this.#sampleGates, stalls: this.#stalls };
+    this.#context = {
+      stateStore: this.stateStore,
+      runtime,
+      alerts,
+      gates: this.#sampleGates,
+      stalls: this.#stalls,
+    };
 
     const old = this.#runners;
     const context = (): MonitorContext => this.#context;

@@ -1,7 +1,7 @@
 import { forPod } from "../config/probes.ts";
-import { withTimeout } from "../core/clock.ts";
-import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
-import { BellhopError, reasonOf } from "../core/errors.ts";
+import { withTimeout } from "../util/clock.ts";
+import { formatDuration, MINUTE, SECOND } from "../util/duration.ts";
+import { BellhopError, reasonOf } from "../util/errors.ts";
 import { runProgram } from "../io/process.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { dueTransition, expectBoot, type ProbeState } from "./machine.ts";
@@ -19,25 +19,25 @@ export async function restartIfDue(
   context: MonitorContext,
   isStopped: () => boolean,
 ): Promise<boolean> {
-  const { ledger, alerts, runtime, runtime: { clock } } = context;
+  const { stateStore, alerts, runtime, runtime: { clock } } = context;
   const { service, probe } = subject;
   const isDue = ({ failsSinceRestart }: ProbeState): boolean => failsSinceRestart >= probe.failureThreshold;
   // A failure that is still owed has to go out first.
   if (!restarts(subject) || !isDue(state) || dueTransition(state)) return false;
   if (state.incident) await alerts.firstAttempts(state.incident, WEBHOOK_HEAD_START);
-  if (await ledger.isSilenced(service) || isStopped()) return false;
+  if (await stateStore.isSilenced(service) || isStopped()) return false;
 
   // Whoever makes this change runs the command.
   // It keeps other workers, rounds and reloads from running it too.
   let isOurs = false;
-  await ledger.update(seriesOf(subject), (old) => {
+  await stateStore.update(seriesOf(subject), (old) => {
     isOurs = isDue(old);
     return isOurs ? expectBoot(old, clock.now() + RESTART_TIMEOUT) : old;
   });
   if (!isOurs) return false;
   await runCommand(subject, state.reason, runtime);
   await allowBoot(subject, context);
-  await ledger.update(seriesOf(subject), (old) => expectBoot(old, clock.now() + probe.initialDelay));
+  await stateStore.update(seriesOf(subject), (old) => expectBoot(old, clock.now() + probe.initialDelay));
   return true;
 }
 

@@ -1,9 +1,9 @@
 import { byKey, type Service } from "../config/services.ts";
-import { Lanes } from "../core/lanes.ts";
+import { KeyedPool } from "../util/keyed_pool.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Journal } from "../journal/journal.ts";
+import type { Store } from "../store/store.ts";
 import { alertGates, AlertSender, hasTargets } from "./alerts.ts";
-import { Ledger } from "./ledger.ts";
+import { ProbeStateStore } from "./state_store.ts";
 import { read, type Reading, sampleGates } from "./monitor.ts";
 import { restartIfDue } from "./restart.ts";
 import { StallMeter } from "./stalls.ts";
@@ -21,27 +21,27 @@ export interface Round {
 /** One sample of every probe. Resolves once the alerts that follow are delivered or parked. */
 export async function probeOnce(
   services: readonly Service[],
-  journal: Journal,
+  journal: Store,
   runtime: Runtime,
   stop: AbortSignal,
 ): Promise<Round> {
   const known = byKey(services);
-  const ledger = new Ledger(journal, runtime, (transition) => hasTargets(known, transition));
+  const stateStore = new ProbeStateStore(journal, runtime, (transition) => hasTargets(known, transition));
   const finished = new AbortController();
-  const alerts = new AlertSender(ledger, known, runtime, {
+  const alerts = new AlertSender(stateStore, known, runtime, {
     stop,
     finished: finished.signal,
     gates: alertGates(),
   });
   const stalls = new StallMeter(runtime.clock);
-  const context = { ledger, runtime, alerts, stalls, gates: sampleGates() };
+  const context = { stateStore, runtime, alerts, stalls, gates: sampleGates() };
   const readings = new Map<Subject, Reading>();
 
   const isStopped = (): boolean => stop.aborted;
 
   async function take(subject: Subject): Promise<void> {
     const taken = await read(subject, context, { sampling: new AbortController(), isStopped, isRound: true });
-    readings.set(subject, taken ?? { state: await ledger.stateOf(seriesOf(subject)) });
+    readings.set(subject, taken ?? { state: await stateStore.stateOf(seriesOf(subject)) });
     if (taken) await restartIfDue(subject, taken.state, context, isStopped);
   }
 
@@ -55,7 +55,7 @@ export async function probeOnce(
   stalls.start();
   const sending = alerts.run();
   const subjects = subjectsOf(services);
-  const lanes = new Lanes(PODS_AT_ONCE);
+  const lanes = new KeyedPool(PODS_AT_ONCE);
   const errors: unknown[] = [];
   for (const ofPod of Map.groupBy(subjects, ({ pod }) => pod).values()) {
     await lanes.room();

@@ -1,4 +1,4 @@
-import { reasonOf } from "../core/errors.ts";
+import { reasonOf } from "../util/errors.ts";
 import { Heartbeat } from "./heartbeat.ts";
 import { allowBoot, isDue, type MonitorContext, read, type Reading } from "./monitor.ts";
 import { restartIfDue } from "./restart.ts";

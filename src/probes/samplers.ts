@@ -1,9 +1,9 @@
 import { forPod, type Probe } from "../config/probes.ts";
 import type { Pod } from "../config/services.ts";
-import type { Clock } from "../core/clock.ts";
-import { formatDuration } from "../core/duration.ts";
-import { shorten } from "../core/text.ts";
-import { USER_AGENT } from "../core/version.ts";
+import type { Clock } from "../util/clock.ts";
+import { formatDuration } from "../util/duration.ts";
+import { shorten } from "../util/text.ts";
+import { USER_AGENT } from "../model/version.ts";
 import { type Header, headerValue, transportError } from "../io/http.ts";
 import { LocalFailure } from "../io/local_failure.ts";
 import { runProgram } from "../io/process.ts";

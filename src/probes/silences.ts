@@ -1,11 +1,11 @@
-import type { Journal, Table } from "../journal/journal.ts";
+import type { Store, Table } from "../store/store.ts";
 
 /** When each of a service's silences ends, by its holder. A command under `silence --` holds its own. */
 export type Silences = Record<string, number>;
 
 /** Keyed by `scope/name`. A key is emptied and never deleted, since a crash of NATS can undo a deletion. */
-export function silenceTable(journal: Journal): Table<Silences> {
-  return journal.table("silences");
+export function silenceTable(journal: Store): Table<Silences> {
+  return journal.records.table("silences");
 }
 
 /** Undefined if the service is not silenced. */

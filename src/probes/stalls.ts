@@ -1,5 +1,5 @@
-import type { Clock } from "../core/clock.ts";
-import { formatDuration, SECOND } from "../core/duration.ts";
+import type { Clock } from "../util/clock.ts";
+import { formatDuration, SECOND } from "../util/duration.ts";
 
 const TICK = 200;
 const SHORTEST_STALL = 2 * TICK;

@@ -1,7 +1,7 @@
 import type { Slot } from "../config/on_probe.ts";
-import { SECOND } from "../core/duration.ts";
-import { sha256 } from "../core/hash.ts";
-import type { Entry } from "../journal/journal.ts";
+import { SECOND } from "../util/duration.ts";
+import { sha256 } from "../util/hash.ts";
+import type { Entry } from "../store/store.ts";
 
 /** One probe of one pod. Failures and recoveries pair up within it. */
 export interface Series {

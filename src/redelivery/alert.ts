@@ -1,20 +1,20 @@
 import type { Config } from "../config/load.ts";
 import { serviceKey } from "../config/services.ts";
-import { BellhopError } from "../core/errors.ts";
-import type { Notification } from "../core/notification.ts";
+import { BellhopError } from "../util/errors.ts";
+import type { Notification } from "../model/notification.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Journal } from "../journal/journal.ts";
-import { listChanged, locate } from "../parked/list_ref.ts";
-import type { Parked, Resent } from "../parked/store.ts";
+import type { Store } from "../store/store.ts";
+import { listChanged, locate } from "../delivery/list_ref.ts";
+import type { Parked, Resent } from "../delivery/parked.ts";
 import { Delivery, targetShapes } from "../probes/delivery.ts";
-import { stateTable } from "../probes/ledger.ts";
+import { stateTable } from "../probes/state_store.ts";
 import { seriesKey, type Transition } from "../probes/transition.ts";
 
 /** Gives a parked `on_probe` delivery one more attempt, unless events have overtaken it. */
 export async function resendAlert(
   parked: Parked,
   { payload }: Notification,
-  { journal, config, runtime }: { journal: Journal; config: Config; runtime: Runtime },
+  { journal, config, runtime }: { journal: Store; config: Config; runtime: Runtime },
   stop: AbortSignal,
 ): Promise<Resent> {
   const transition = payload as unknown as Transition;

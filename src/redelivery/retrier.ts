@@ -1,13 +1,13 @@
 import type { Listener } from "../config/listeners.ts";
 import type { Config } from "../config/load.ts";
-import { BellhopError } from "../core/errors.ts";
-import type { Notification } from "../core/notification.ts";
-import { TriggerChain } from "../dispatch/chain.ts";
+import { BellhopError } from "../util/errors.ts";
+import type { Notification } from "../model/notification.ts";
+import { TriggerChain } from "../delivery/chain.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Journal } from "../journal/journal.ts";
-import { listChanged, locate, triggerShapes } from "../parked/list_ref.ts";
-import { type Parked, ParkedStore, type Resent } from "../parked/store.ts";
-import { triggerFailure } from "../parked/trouble.ts";
+import type { Store } from "../store/store.ts";
+import { listChanged, locate, triggerShapes } from "../delivery/list_ref.ts";
+import { type Parked, ParkedStore, type Resent } from "../delivery/parked.ts";
+import { triggerFailure } from "../delivery/parking.ts";
 import { resendAlert } from "./alert.ts";
 
 export interface RetryResult {
@@ -46,7 +46,7 @@ export class Retrier {
   #chains = new Map<Listener, TriggerChain>();
 
   constructor(
-    private readonly journal: Journal,
+    private readonly journal: Store,
     private readonly config: Config,
     private readonly runtime: Runtime,
   ) {

@@ -2,9 +2,9 @@ import { Hono } from "hono";
 import type { Backend } from "./backend.ts";
 import { type Handler, handlerOf, type Routing } from "./exchange.ts";
 import { checkLoopbackHost, checkNotForeign, checkToken } from "./guards.ts";
-import { addIntakeRoutes } from "./intake_routes.ts";
+import { addIntakeRoutes } from "./intake/routes.ts";
 import { errorReply, Refusal, withoutRepeats } from "./refusal.ts";
-import { addStatusRoutes } from "./status_routes.ts";
+import { addStatusRoutes } from "./api/status.ts";
 
 function takes(app: Hono<Routing>, method: string, path: string): boolean {
   const [matches] = app.router.match(method, path);

@@ -1,6 +1,6 @@
 import type { HttpSettings } from "../config/http.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Journal } from "../journal/journal.ts";
+import type { Store } from "../store/store.ts";
 import type { Prober } from "../probes/prober.ts";
 import type { RetryResult } from "../redelivery/retrier.ts";
 import type { DeliveryCounts } from "../status/counters.ts";
@@ -10,7 +10,7 @@ import type { Status } from "../status/status.ts";
 export interface Backend extends Pick<Runtime, "clock" | "log" | "health"> {
   readonly settings: HttpSettings;
   readonly reservedEvents: readonly string[];
-  readonly journal: Journal;
+  readonly journal: Store;
   readonly prober: Prober;
   hasStoppedListener(): boolean;
   /** What a stop waits for, once one has begun. */

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
-import type { Clock } from "../core/clock.ts";
-import { MINUTE, SECOND } from "../core/duration.ts";
+import type { Clock } from "../util/clock.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
 
 const FIRST_HEADERS_DEADLINE = 10 * SECOND;
 // Longer than clients and proxies keep an unused connection, so that we never close one as they send on it.

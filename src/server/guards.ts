@@ -1,6 +1,6 @@
 import { createHmac, hash, timingSafeEqual } from "node:crypto";
 import type { Hook } from "../config/http.ts";
-import { isLoopback } from "../core/host.ts";
+import { isLoopback } from "../util/host.ts";
 import { standardWebhook } from "../io/signature.ts";
 import type { Incoming, RequestHeaders } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";

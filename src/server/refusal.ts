@@ -1,8 +1,8 @@
-import { SECOND } from "../core/duration.ts";
-import { BellhopError, InputError, reasonOf } from "../core/errors.ts";
-import type { Log } from "../core/log.ts";
+import { SECOND } from "../util/duration.ts";
+import { BellhopError, InputError, reasonOf } from "../util/errors.ts";
+import type { Log } from "../util/log.ts";
 import type { Runtime } from "../io/runtime.ts";
-import { EntryTooLarge, JournalUnavailable } from "../journal/journal.ts";
+import { EntryTooLarge, JournalUnavailable } from "../store/store.ts";
 
 /** A request that we do not take. `code` is a stable name for why. */
 export class Refusal extends BellhopError {

@@ -1,5 +1,5 @@
-import { Wakeup } from "../core/wakeup.ts";
-import type { Item, Source } from "./source.ts";
+import { Wakeup } from "../util/wakeup.ts";
+import type { Item, Source } from "../model/source.ts";
 
 // How far a fast listener may run ahead of a slow one.
 const MAX_QUEUED_BATCHES = 4;

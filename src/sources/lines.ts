@@ -1,5 +1,5 @@
-import { InputError } from "../core/errors.ts";
-import { decodeUtf8 } from "../core/text.ts";
+import { InputError } from "../util/errors.ts";
+import { decodeUtf8 } from "../util/text.ts";
 
 const MAX_LINE_BYTES = 32 * 1024 * 1024;
 

@@ -1,10 +1,10 @@
-import { unlessAborted } from "../core/abort.ts";
-import { notificationFromCloudEvent } from "../core/cloudevent.ts";
-import { BellhopError, InputError, reasonOf } from "../core/errors.ts";
-import { isObject, type Json, parseJson } from "../core/json.ts";
-import { type Notification, notificationFrom } from "../core/notification.ts";
+import { unlessAborted } from "../util/abort.ts";
+import { notificationFromCloudEvent } from "../model/cloudevent.ts";
+import { BellhopError, InputError, reasonOf } from "../util/errors.ts";
+import { isObject, type Json, parseJson } from "../util/json.ts";
+import { type Notification, notificationFrom } from "../model/notification.ts";
 import { type Line, LineSplitter } from "./lines.ts";
-import { type Item, withoutCursor } from "./source.ts";
+import { type Item, withoutCursor } from "../model/source.ts";
 
 // Each read costs a wake-up and a write of its results. Much larger batches outlive a garbage collection.
 const READ_SIZE = 128 * 1024;

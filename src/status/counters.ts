@@ -1,6 +1,6 @@
-import type { Clock } from "../core/clock.ts";
-import { SECOND } from "../core/duration.ts";
-import type { DeliveryObserver } from "../dispatch/chain.ts";
+import type { Clock } from "../util/clock.ts";
+import { SECOND } from "../util/duration.ts";
+import type { DeliveryObserver } from "../delivery/chain.ts";
 
 /** Upper bounds of the latency histogram, in milliseconds. */
 export const LATENCY_BOUNDS = [5, 25, 100, 250, 1000, 2500, 10_000, 30_000, 120_000];

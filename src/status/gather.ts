@@ -1,14 +1,14 @@
 import { serviceKey } from "../config/services.ts";
-import { reasonOf } from "../core/errors.ts";
-import { numberFrom } from "../core/json.ts";
-import { sequenceToJson } from "../core/notification.ts";
-import { plural, shorten } from "../core/text.ts";
-import { isoTime } from "../core/time.ts";
-import { VERSION } from "../core/version.ts";
-import { type Journal, JournalUnavailable, type Reader } from "../journal/journal.ts";
-import type { ServiceOutline } from "../journal/roster.ts";
-import { type Parked, ParkedStore } from "../parked/store.ts";
-import { stateTable } from "../probes/ledger.ts";
+import { reasonOf } from "../util/errors.ts";
+import { numberFrom } from "../util/json.ts";
+import { sequenceToJson } from "../model/notification.ts";
+import { plural, shorten } from "../util/text.ts";
+import { isoTime } from "../util/time.ts";
+import { VERSION } from "../model/version.ts";
+import { JournalUnavailable, type Reader, type Store } from "../store/store.ts";
+import type { ServiceOutline } from "../store/config_registry.ts";
+import { type Parked, ParkedStore } from "../delivery/parked.ts";
+import { stateTable } from "../probes/state_store.ts";
 import { isReportedDown } from "../probes/machine.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
 import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
@@ -16,7 +16,7 @@ import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status } from
 
 interface StatusSources {
   readonly now: number;
-  readonly journal: Journal | undefined;
+  readonly journal: Store | undefined;
   readonly snapshots: readonly Snapshot[];
   /** Listeners to show even if no snapshot has them. */
   readonly listeners: readonly (Reader & Pick<ListenerStatus, "source">)[];
@@ -56,8 +56,8 @@ function knownListeners({ snapshots, listeners }: StatusSources): ListenerStatus
   return all;
 }
 
-async function withStanding(listener: ListenerStatus, journal: Journal): Promise<ListenerStatus> {
-  const standing = listener.source === "journal" && await journal.standing(listener);
+async function withCursorStatus(listener: ListenerStatus, journal: Store): Promise<ListenerStatus> {
+  const standing = listener.source === "journal" && await journal.log.cursorStatus(listener);
   return standing ? { ...listener, cursor: sequenceToJson(standing.cursor), lag: standing.lag } : listener;
 }
 
@@ -111,7 +111,7 @@ async function readStored(sources: StatusSources): Promise<Stored> {
   const store = new ParkedStore(journal);
   const items = (await store.list(PARKED_SHOWN)).map(parkedStatus);
   return {
-    listeners: await Promise.all(listeners.map((listener) => withStanding(listener, journal))),
+    listeners: await Promise.all(listeners.map((listener) => withCursorStatus(listener, journal))),
     probes,
     parked: { count: items.length < PARKED_SHOWN ? items.length : await store.count(), items },
   };

@@ -1,6 +1,6 @@
-import { SECOND } from "../core/duration.ts";
-import type { Health } from "../core/health.ts";
-import { asText } from "../core/json.ts";
+import { SECOND } from "../util/duration.ts";
+import type { Health } from "../model/health.ts";
+import { asText } from "../util/json.ts";
 import { type DeliveryCounts, LATENCY_BOUNDS } from "./counters.ts";
 import type { ListenerStatus, ProbeStatus, Status } from "./status.ts";
 

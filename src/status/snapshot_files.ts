@@ -1,8 +1,8 @@
 // A daemon leaves its snapshot in the data directory, so that `bellhop status` needs no port or token.
 import { join } from "node:path";
-import { SECOND } from "../core/duration.ts";
-import { sha256 } from "../core/hash.ts";
-import { isObject, tryParseJson } from "../core/json.ts";
+import { SECOND } from "../util/duration.ts";
+import { sha256 } from "../util/hash.ts";
+import { isObject, tryParseJson } from "../util/json.ts";
 import { openLockFile, replaceFile, tryLock } from "../io/durable.ts";
 import { readTextIfExists, statIfExists } from "../io/files.ts";
 import type { Snapshot } from "./status.ts";

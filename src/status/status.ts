@@ -1,6 +1,6 @@
 // The shape of `bellhop status --json` and `/api/status`.
 // Times are ISO 8601, and nothing here holds a secret.
-import type { Json } from "../core/json.ts";
+import type { Json } from "../util/json.ts";
 
 export interface ListenerStatus {
   readonly name: string;

@@ -1,4 +1,4 @@
-import { asText, stringify, tryParseJson } from "../core/json.ts";
+import { asText, stringify, tryParseJson } from "../util/json.ts";
 import { isFormType, isJsonType } from "../io/media_type.ts";
 import { TemplateError } from "./error.ts";
 import type { Node, Template } from "./parse.ts";

@@ -1,4 +1,4 @@
-import { AttemptFailed } from "../core/failure.ts";
+import { AttemptFailed } from "../model/failure.ts";
 
 /** Which template it was. */
 export type Context =

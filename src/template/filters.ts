@@ -1,5 +1,5 @@
-import { asText, type Json, stringify, tryParseJson } from "../core/json.ts";
-import { shorten } from "../core/text.ts";
+import { asText, type Json, stringify, tryParseJson } from "../util/json.ts";
+import { shorten } from "../util/text.ts";
 
 /** Changes a value. Only `default` turns a missing one, undefined, into something. */
 export type Filter = (value: Json | undefined) => Json | undefined;

@@ -1,6 +1,6 @@
 // @ts-types="@types/mustache"
 import Mustache, { type TemplateSpans } from "mustache";
-import { isPossiblePath, PATH_RULE } from "../core/notification.ts";
+import { isPossiblePath, PATH_RULE } from "../model/notification.ts";
 import { type Context, TemplateError } from "./error.ts";
 import { type Filter, FILTERS_HINT, FILTERS_START, parseFilters } from "./filters.ts";
 

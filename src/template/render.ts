@@ -1,6 +1,6 @@
-import type { Env } from "../core/env.ts";
-import { asText, type Json, valueAt } from "../core/json.ts";
-import { type Notification, notificationValue } from "../core/notification.ts";
+import type { Env } from "../util/env.ts";
+import { asText, type Json, valueAt } from "../util/json.ts";
+import { type Notification, notificationValue } from "../model/notification.ts";
 import { TemplateError } from "./error.ts";
 import type { Expression, Node, Template } from "./parse.ts";
 

@@ -1,6 +1,6 @@
-import type { Env } from "../core/env.ts";
-import { asText, type Json } from "../core/json.ts";
-import { registerSecret, registerSecretsIn, registerUrlTokens } from "../core/secrets.ts";
+import type { Env } from "../util/env.ts";
+import { asText, type Json } from "../util/json.ts";
+import { registerSecret, registerSecretsIn, registerUrlTokens } from "../model/secrets.ts";
 import { envUses, type Node, type Template } from "./parse.ts";
 
 /** The runs of text that are the same for every notification. */

@@ -1,4 +1,4 @@
-import { asText } from "../core/json.ts";
+import { asText } from "../util/json.ts";
 import { TemplateError } from "./error.ts";
 import type { Template } from "./parse.ts";
 import { render, type Scope } from "./render.ts";

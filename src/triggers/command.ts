@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { BellhopError } from "../core/errors.ts";
-import { AttemptFailed } from "../core/failure.ts";
+import { BellhopError } from "../util/errors.ts";
+import { AttemptFailed } from "../model/failure.ts";
 import {
   chosen,
   converted,
@@ -14,10 +14,10 @@ import {
   positiveDuration,
   text,
   withDefault,
-} from "../core/fields.ts";
-import { type Notification, notificationJson } from "../core/notification.ts";
-import { redact, registerVariables } from "../core/secrets.ts";
-import { shorten } from "../core/text.ts";
+} from "../model/fields.ts";
+import { type Notification, notificationJson } from "../model/notification.ts";
+import { redact, registerVariables } from "../model/secrets.ts";
+import { shorten } from "../util/text.ts";
 import { statIfExists } from "../io/files.ts";
 import { runProgram } from "../io/process.ts";
 import { envUses, parseTemplate, type Template } from "../template/parse.ts";

@@ -1,8 +1,8 @@
-import { AttemptFailed } from "../core/failure.ts";
-import { asText, sortedKeys, stringify } from "../core/json.ts";
-import { type Notification, notificationJson } from "../core/notification.ts";
-import { registerVariables } from "../core/secrets.ts";
-import { utf8 } from "../core/text.ts";
+import { AttemptFailed } from "../model/failure.ts";
+import { asText, sortedKeys, stringify } from "../util/json.ts";
+import { type Notification, notificationJson } from "../model/notification.ts";
+import { registerVariables } from "../model/secrets.ts";
+import { utf8 } from "../util/text.ts";
 import type { ShellCommand } from "../template/shell.ts";
 
 // Linux takes 128 KiB for one variable, and macOS 1 MiB for all of them with the arguments.

@@ -1,6 +1,6 @@
-import { isObject, type Json, sortedKeys, stringify } from "../core/json.ts";
-import { type Notification, notificationJson, sequenceToJson } from "../core/notification.ts";
-import { printable, printableLines } from "../core/text.ts";
+import { isObject, type Json, sortedKeys, stringify } from "../util/json.ts";
+import { type Notification, notificationJson, sequenceToJson } from "../model/notification.ts";
+import { printable, printableLines } from "../util/text.ts";
 import { defineKind, NO_TIMEOUT } from "./kind.ts";
 
 // JSON.stringify would put keys such as "9" first, in another order than a pipe gets.

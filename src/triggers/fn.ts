@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { reasonOf } from "../core/errors.ts";
-import { AttemptFailed } from "../core/failure.ts";
-import { optional, positiveDuration } from "../core/fields.ts";
-import { redact } from "../core/secrets.ts";
+import { reasonOf } from "../util/errors.ts";
+import { AttemptFailed } from "../model/failure.ts";
+import { optional, positiveDuration } from "../model/fields.ts";
+import { redact } from "../model/secrets.ts";
 import { defineKind } from "./kind.ts";
 
 const fields = { call: v.function("must be a function"), timeout: optional(positiveDuration) };

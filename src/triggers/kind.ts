@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { parseDuration } from "../core/duration.ts";
-import type { Env } from "../core/env.ts";
+import { parseDuration } from "../util/duration.ts";
+import type { Env } from "../util/env.ts";
 import {
   converted,
   type Field,
@@ -13,8 +13,8 @@ import {
   refuse,
   wholeNumber,
   withDefault,
-} from "../core/fields.ts";
-import type { Notification } from "../core/notification.ts";
+} from "../model/fields.ts";
+import type { Notification } from "../model/notification.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Template } from "../template/parse.ts";
 import { registerTemplate } from "../template/secrets.ts";

@@ -1,6 +1,6 @@
-import { BellhopError } from "../core/errors.ts";
-import { filledText } from "../core/fields.ts";
-import { notificationJson } from "../core/notification.ts";
+import { BellhopError } from "../util/errors.ts";
+import { filledText } from "../model/fields.ts";
+import { notificationJson } from "../model/notification.ts";
 import { AppendFile } from "../io/append_file.ts";
 import { statIfExists } from "../io/files.ts";
 import { dirname } from "node:path";

@@ -1,4 +1,4 @@
-import { cloudEventJson } from "../core/cloudevent.ts";
+import { cloudEventJson } from "../model/cloudevent.ts";
 import { defineKind } from "./kind.ts";
 import { requestBehaviour } from "./request.ts";
 import { headersField, requestFields } from "./request_fields.ts";

@@ -1,6 +1,6 @@
 // What `--dry-run` renders with. Secrets never enter its text, so even the shortest stays hidden.
-import type { Env } from "../core/env.ts";
-import { MASK, NAMED_SECRET } from "../core/secrets.ts";
+import type { Env } from "../util/env.ts";
+import { MASK, NAMED_SECRET } from "../model/secrets.ts";
 import type { Template } from "../template/parse.ts";
 
 /** An environment with the same variables and none of their values. */

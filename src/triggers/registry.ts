@@ -1,5 +1,5 @@
-import { anyObject, chosen, type Field, oneOf } from "../core/fields.ts";
-import { isObject } from "../core/json.ts";
+import { anyObject, chosen, type Field, oneOf } from "../model/fields.ts";
+import { isObject } from "../util/json.ts";
 import * as v from "valibot";
 import { command } from "./command.ts";
 import { echo } from "./echo.ts";

@@ -1,9 +1,9 @@
-import { SECOND } from "../core/duration.ts";
-import type { Fields } from "../core/fields.ts";
-import { sha256 } from "../core/hash.ts";
-import { type Notification, notificationJson } from "../core/notification.ts";
-import { isSecretHeader, MASK, redact } from "../core/secrets.ts";
-import { USER_AGENT } from "../core/version.ts";
+import { SECOND } from "../util/duration.ts";
+import type { Fields } from "../model/fields.ts";
+import { sha256 } from "../util/hash.ts";
+import { type Notification, notificationJson } from "../model/notification.ts";
+import { isSecretHeader, MASK, redact } from "../model/secrets.ts";
+import { USER_AGENT } from "../model/version.ts";
 import { classify, deliver } from "../io/deliver.ts";
 import { encodeHeader, type Header, headerValue, type HttpRequest, parseHttpUrl } from "../io/http.ts";
 import { checkSigningSecret, standardWebhook } from "../io/signature.ts";

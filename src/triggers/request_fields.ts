@@ -14,7 +14,7 @@ import {
   text,
   wholeNumber,
   withDefault,
-} from "../core/fields.ts";
+} from "../model/fields.ts";
 import type { Context } from "../template/error.ts";
 import { envUses, parseTemplate, type Template } from "../template/parse.ts";
 import { renderUrl } from "../template/url.ts";

@@ -1,4 +1,4 @@
-import { withDefault } from "../core/fields.ts";
+import { withDefault } from "../model/fields.ts";
 import { renderText } from "../template/render.ts";
 import { defineKind } from "./kind.ts";
 import { requestBehaviour } from "./request.ts";

@@ -1,6 +1,6 @@
-import { asText, isObject, type Json, type JsonObject, sortedKeys, stringify } from "../core/json.ts";
-import type { Notification } from "../core/notification.ts";
-import { shorten, utf8 } from "../core/text.ts";
+import { asText, isObject, type Json, type JsonObject, sortedKeys, stringify } from "../util/json.ts";
+import type { Notification } from "../model/notification.ts";
+import { shorten, utf8 } from "../util/text.ts";
 
 // Teams drops a card over 28,672 bytes after answering 202, and counts up to a fifth more than we send.
 const MAX_BYTES = 22_000;

@@ -1,5 +1,5 @@
-import { oneOf, optional, type Report, withDefault } from "../core/fields.ts";
-import { notificationJson } from "../core/notification.ts";
+import { oneOf, optional, type Report, withDefault } from "../model/fields.ts";
+import { notificationJson } from "../model/notification.ts";
 import { checkBody, renderBody } from "../template/body.ts";
 import { literalText } from "../template/parse.ts";
 import { defineKind } from "./kind.ts";

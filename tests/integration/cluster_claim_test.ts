@@ -9,11 +9,11 @@ Deno.test("the holder of a claim learns that it was taken away, or cannot be ren
   await using server = await new NatsServer().start();
   await using scene = new JournalScene({ url: [server.url], name: "claims" });
   const journal = await scene.open();
-  const taken = (await journal.claim("taken"))!;
+  const taken = (await journal.leases.take("taken"))!;
   const connection = await connect({ servers: server.url });
   await (await jetstreamManager(connection)).streams.purge("KV_claims_claims");
   await connection.close();
-  const cutOff = (await journal.claim("cut off"))!;
+  const cutOff = (await journal.leases.take("cut off"))!;
   await until(() => taken.lost.aborted);
   assert.equal(cutOff.lost.aborted, false);
   await server.kill();

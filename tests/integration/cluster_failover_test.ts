@@ -55,7 +55,9 @@ async function tablesThroughElection() {
   await using cluster = new NatsCluster();
   await cluster.start();
   await using scene = new JournalScene({ url: cluster.urls, replicas: 3 });
-  const tables = await Promise.all([0, 1, 2].map(async () => (await scene.open()).table<number>("t")));
+  const tables = await Promise.all(
+    [0, 1, 2].map(async () => (await scene.open()).records.table<number>("t")),
+  );
   const surely = async <T>(work: () => Promise<T>) =>
     (await until(() => work().then((value) => ({ value }), () => undefined))).value;
   await surely(() => tables[0].update("bystander", () => 1));

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
-import { type Failure, ParkedStore } from "../../src/parked/store.ts";
+import { type Failure, ParkedStore } from "../../src/delivery/parked.ts";
 import { until } from "../support/bellhop.ts";
 import { Fleet } from "../support/fleet.ts";
 import { JournalScene } from "../support/journal_scene.ts";
@@ -39,18 +39,18 @@ Deno.test("what is waiting or parked survives retention, a drop and a restart of
 Deno.test("a deleted key stays deleted when the server is killed", async () => {
   await using server = await new NatsServer().start();
   await using scene = new JournalScene({ url: server.url });
-  const table = (await scene.open()).table("t");
+  const table = (await scene.open()).records.table("t");
   await table.update("kept", () => 0);
   for (const value of [1, 2, undefined]) await table.update("deleted", () => value);
   await server.kill();
   await server.start();
-  assert.deepEqual(await (await scene.open()).table("t").list(), [["kept", 0]]);
+  assert.deepEqual(await (await scene.open()).records.table("t").list(), [["kept", 0]]);
 });
 
 Deno.test("revisions that a dead worker left are never listed, and are removed", async () => {
   await using server = await new NatsServer().start();
   await using scene = new JournalScene({ url: server.url });
-  const table = (await scene.open()).table("t");
+  const table = (await scene.open()).records.table("t");
   for (const key of ["changed", "deleted"]) await table.update(key, () => 1);
   await using connection = await connect({ servers: server.url });
   const manager = await jetstreamManager(connection);
@@ -83,7 +83,11 @@ Deno.test("an interrupted drop leaves each delivery whole or gone", async () => 
 
   const { stderr } = await drop.exit();
   const left = 600 - parseInt(stderr);
-  assert.deepEqual([await store.count(), await journal.table("parked-bodies").count()], [left, left], stderr);
+  assert.deepEqual(
+    [await store.count(), await journal.records.table("parked-bodies").count()],
+    [left, left],
+    stderr,
+  );
 });
 
 Deno.test("a silence that was ended is stored as over, which a crash cannot undo", async () => {
@@ -93,5 +97,5 @@ Deno.test("a silence that was ended is stored as over, which a crash cannot undo
   await fleet.json("silence", "shop/api", "--for", "1h");
   await fleet.json("silence", "shop/api", "--end");
   await using scene = new JournalScene({ url: server.url });
-  assert.deepEqual(await (await scene.open()).table("silences").list(), [["shop/api", {}]]);
+  assert.deepEqual(await (await scene.open()).records.table("silences").list(), [["shop/api", {}]]);
 });

@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import type { Clock } from "../../src/core/clock.ts";
+import type { Clock } from "../../src/util/clock.ts";
 
 /** A clock that moves only when told to. */
 export class FakeClock implements Clock {

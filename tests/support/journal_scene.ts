@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import { journalField } from "../../src/config/journal.ts";
-import { systemClock } from "../../src/core/clock.ts";
-import type { Entry, Journal, Reader, ReadOptions } from "../../src/journal/journal.ts";
-import { findJournal, openJournal } from "../../src/journal/open.ts";
-import type { Item, Source } from "../../src/sources/source.ts";
+import { systemClock } from "../../src/util/clock.ts";
+import type { Entry, Reader, ReadOptions, Store } from "../../src/store/store.ts";
+import { findJournal, openJournal } from "../../src/store/open.ts";
+import type { Item, Source } from "../../src/model/source.ts";
 import { Workspace } from "./bellhop.ts";
 
 export const READER = { name: "reader", event: "job" };
@@ -71,7 +71,7 @@ export class JournalScene implements AsyncDisposable {
     return this.#context.settings.name;
   }
 
-  async open(): Promise<Journal> {
+  async open(): Promise<Store> {
     return this.#stack.adopt(await openJournal(this.#context), (journal) => journal.close());
   }
 
@@ -82,7 +82,7 @@ export class JournalScene implements AsyncDisposable {
   }
 
   /** Starts reading, until the scene ends at the latest. */
-  async read(journal: Journal, options: Partial<ReadOptions> = {}, hooks = {}): Promise<Reading> {
+  async read(journal: Store, options: Partial<ReadOptions> = {}, hooks = {}): Promise<Reading> {
     const reading = new Reading(await subscribe(journal, READER, options), hooks);
     return this.#stack.adopt(reading, () => reading.close());
   }
@@ -92,18 +92,18 @@ export class JournalScene implements AsyncDisposable {
   }
 }
 
-function subscribe(journal: Journal, reader: Reader, options: Partial<ReadOptions>): Promise<Source> {
+function subscribe(journal: Store, reader: Reader, options: Partial<ReadOptions>): Promise<Source> {
   const onUnreadable = (_: unknown, reason: string) => Promise.reject(new Error(reason));
-  return journal.subscribe(reader, { concurrency: 100, onUnreadable, ...options });
+  return journal.log.subscribe(reader, { concurrency: 100, onUnreadable, ...options });
 }
 
 /** The payloads beyond a reader's cursor, which it moves. */
-export async function catchUp(journal: Journal, options: Partial<ReadOptions> = {}, reader = READER) {
+export async function catchUp(journal: Store, options: Partial<ReadOptions> = {}, reader = READER) {
   return (await readAll(await subscribe(journal, reader, { concurrency: 1, once: true, ...options })))
     .payloads;
 }
 
 /** The payloads that are kept of an event. */
-export async function stored(journal: Journal, event = READER.event) {
-  return (await readAll(journal.history(event, { sequence: 0 }))).payloads;
+export async function stored(journal: Store, event = READER.event) {
+  return (await readAll(journal.log.history(event, { sequence: 0 }))).payloads;
 }

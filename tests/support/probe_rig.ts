@@ -1,8 +1,8 @@
 import { load } from "../../src/config/load.ts";
-import { Health } from "../../src/core/health.ts";
+import { Health } from "../../src/model/health.ts";
 import { HttpSender } from "../../src/io/http.ts";
 import type { Runtime } from "../../src/io/runtime.ts";
-import { type Entry, type Journal, JournalUnavailable } from "../../src/journal/journal.ts";
+import { type Entry, JournalUnavailable, type Store } from "../../src/store/store.ts";
 import { Prober } from "../../src/probes/prober.ts";
 import { Workspace } from "./bellhop.ts";
 import { FakeClock } from "./fake_clock.ts";
@@ -12,6 +12,9 @@ class MemoryJournal {
   isShared = true;
   readonly entries: Entry[] = [];
   isWritable = true;
+  readonly log = this;
+  readonly records = this;
+  readonly leases = this;
   #tables = new Map<string, Map<string, unknown>>();
   #claims = new Set<string>();
 
@@ -32,6 +35,7 @@ class MemoryJournal {
     return {
       get: (key: string) => Promise.resolve(rows.get(key)),
       list: () => Promise.resolve([...rows]),
+      follow: () => Promise.resolve({ sync: () => Promise.resolve(), close: () => Promise.resolve() }),
       update: (key: string, change: (old: unknown) => unknown) =>
         Promise.resolve().then(() => {
           const value = change(rows.get(key));
@@ -43,7 +47,7 @@ class MemoryJournal {
     };
   }
 
-  claim(name: string) {
+  take(name: string) {
     if (this.#claims.has(name)) return Promise.resolve(undefined);
     this.#claims.add(name);
     return Promise.resolve({ release: () => Promise.resolve(void this.#claims.delete(name)) });
@@ -86,7 +90,7 @@ export class Rig implements AsyncDisposable {
       recovery: { url: "http://127.0.0.1/recovery" },
     };
     const file = space.write("s.yaml", { services: [{ scope: "shop", name: "api", on_probe, ...keys }] });
-    prober ??= new Prober(this.journal as unknown as Journal, this.#runtime, () => () => {});
+    prober ??= new Prober(this.journal as unknown as Store, this.#runtime, () => () => {});
     prober.configure(load({ files: [file], env: () => undefined }).services, this.#runtime);
     this.#probers.push(prober);
     return prober;

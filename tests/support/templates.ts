@@ -1,5 +1,5 @@
 import * as fc from "fast-check";
-import type { Json } from "../../src/core/json.ts";
+import type { Json } from "../../src/util/json.ts";
 import type { Scope } from "../../src/template/render.ts";
 
 export function scopeOf(payload: unknown, env: Record<string, string> = {}): Scope {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { parseIdentifierFlags, parsePublication } from "../../src/cli/notify_params.ts";
-import { UsageError } from "../../src/core/errors.ts";
-import { parsePosition } from "../../src/core/position.ts";
+import { UsageError } from "../../src/util/errors.ts";
+import { parsePosition } from "../../src/model/position.ts";
 import { runs } from "../support/templates.ts";
 
 Deno.test("notify parameters are read as Aviso reads them", () => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { type JsonObject, parseJson } from "../../src/core/json.ts";
+import { type JsonObject, parseJson } from "../../src/util/json.ts";
 import { resumeKey } from "../../src/sources/aviso/resume_key.ts";
 
 const key = (url: string, filter = "{}", event = "mars") =>

@@ -15,7 +15,7 @@ type Answer = [at: number, text: string][] | Response | Error;
 /** A subscription over a transport in memory, so that the fake clock is the only thing to wait for. */
 function supervise(
   answers: Answer[],
-  { patience = 0, heartbeatInterval = 30_000, finite = false, identifiers = {} } = {},
+  { startupTimeout = 0, heartbeatInterval = 30_000, finite = false, identifiers = {} } = {},
 ) {
   const clock = new FakeClock();
   const connectedAt: number[] = [];
@@ -46,7 +46,7 @@ function supervise(
     );
   });
   const client = new AvisoClient({ baseUrl: new URL("http://localhost"), heartbeatInterval }, http, clock);
-  const options = { name: "mars", event: "mars", identifiers, patience, finite };
+  const options = { name: "mars", event: "mars", identifiers, startupTimeout, finite };
   const subscription = new Subscription(
     client,
     options,
@@ -115,14 +115,18 @@ Deno.test("the watchdog allows max(3h, h + 30 s) of silence after the last bytes
 
 Deno.test("a replay outlasts a long silent scan", async () => {
   const answer: Answer = [[0, OPENING], [500_000, frames.replayCompleted()]];
-  const { run, clock } = supervise([answer], { heartbeatInterval: 1000, finite: true, patience: 30_000 });
+  const { run, clock } = supervise([answer], {
+    heartbeatInterval: 1000,
+    finite: true,
+    startupTimeout: 30_000,
+  });
   assert.deepEqual([await run(), clock.elapsed()], [[0], 500_000]);
 });
 
 Deno.test("a scan that is cut, never opens, or is silent for 10 minutes, is done again on a watch", async () => {
   for (const scan of [closedAt(60_000, "proxy"), [], [[0, OPENING]] as Answer]) {
     const watch: Answer = [[0, OPENING], [80_000, frames.heartbeat()], [160_000, frames.replayCompleted()]];
-    const { run, endpoints } = supervise([scan, watch], { finite: true, patience: 30_000 });
+    const { run, endpoints } = supervise([scan, watch], { finite: true, startupTimeout: 30_000 });
     await run();
     assert.deepEqual(endpoints, ["replay", "watch"]);
   }
@@ -158,20 +162,22 @@ Deno.test("time spent in triggers is not silence", async () => {
 });
 
 Deno.test("a first stream must open within 10 s, whatever heartbeats come", async () => {
-  const { run, clock } = supervise([[[9000, frames.heartbeat()], [10_001, OPENING]]], { patience: 30_000 });
+  const { run, clock } = supervise([[[9000, frames.heartbeat()], [10_001, OPENING]]], {
+    startupTimeout: 30_000,
+  });
   await assert.rejects(run(), /did not open the stream within 10s/);
   assert.equal(clock.elapsed(), 10_000);
 });
 
 Deno.test("a missed opening is retried once a stream was confirmed, or with no startup timeout", async () => {
   const confirmed = closedAt(60_000, "max_duration_reached");
-  assert.deepEqual(await supervise([confirmed, []], { patience: 30_000 }).run(), [0, 60_000, 70_125]);
+  assert.deepEqual(await supervise([confirmed, []], { startupTimeout: 30_000 }).run(), [0, 60_000, 70_125]);
   assert.deepEqual(await supervise([[]]).run(), [0, 10_125]);
 });
 
 Deno.test("the startup timeout covers every retry, and names the last failure", async () => {
   for (const answers of [refused(20), [status(503, "29"), []], [status(503, "300")]]) {
-    const { run, clock } = supervise(answers, { patience: 30_000 });
+    const { run, clock } = supervise(answers, { startupTimeout: 30_000 });
     await assert.rejects(run(), /no stream within 30s: .*(refused|HTTP 503)/);
     assert.equal(clock.elapsed(), 30_000);
   }
@@ -179,9 +185,9 @@ Deno.test("the startup timeout covers every retry, and names the last failure", 
 
 Deno.test("after a confirmed stream a watch retries for ever, and a catch-up gives up", async () => {
   const answers = () => [closedAt(0, "end_of_stream"), ...refused(20)];
-  assert.equal((await supervise(answers(), { patience: 30_000 }).run()).length, 22);
+  assert.equal((await supervise(answers(), { startupTimeout: 30_000 }).run()).length, 22);
   await assert.rejects(
-    supervise(answers(), { patience: 30_000, finite: true }).run(),
+    supervise(answers(), { startupTimeout: 30_000, finite: true }).run(),
     /no stream within 30s/,
   );
 });

@@ -64,7 +64,7 @@ Deno.test("late, drifting and missing samples count against punctuality", () => 
 });
 
 Deno.test("the sink takes no repeat for a missing delivery", async () => {
-  await using sink = new Sink(3, { patience: 10 });
+  await using sink = new Sink(3, { startupTimeout: 10 });
   const send = (ids: number[]) =>
     postAll({
       port: Number(new URL(sink.url).port),

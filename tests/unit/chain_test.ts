@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { AttemptFailed } from "../../src/core/failure.ts";
-import { TriggerChain } from "../../src/dispatch/chain.ts";
+import { AttemptFailed } from "../../src/model/failure.ts";
+import { TriggerChain } from "../../src/delivery/chain.ts";
 import { retryAfter } from "../../src/io/http.ts";
 import type { Runtime } from "../../src/io/runtime.ts";
 import type { Action, TriggerSpec } from "../../src/triggers/kind.ts";

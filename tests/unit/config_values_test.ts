@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { ConfigError } from "../../src/config/error.ts";
 import { lint } from "../../src/config/lint.ts";
 import { load } from "../../src/config/load.ts";
-import { type Json, parseJson } from "../../src/core/json.ts";
+import { type Json, parseJson } from "../../src/util/json.ts";
 import { Workspace } from "../support/bellhop.ts";
 
 const url = "http://127.0.0.1:1/";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { systemClock as clock } from "../../src/core/clock.ts";
+import { systemClock as clock } from "../../src/util/clock.ts";
 import { deliver } from "../../src/io/deliver.ts";
 import { HttpSender } from "../../src/io/http.ts";
 

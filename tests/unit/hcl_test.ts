@@ -5,7 +5,7 @@ import { ConfigError } from "../../src/config/error.ts";
 import { parseManifest } from "../../src/config/hcl/manifest.ts";
 import { lint } from "../../src/config/lint.ts";
 import { load } from "../../src/config/load.ts";
-import { isObject, stringify } from "../../src/core/json.ts";
+import { isObject, stringify } from "../../src/util/json.ts";
 import { Workspace } from "../support/bellhop.ts";
 import { example } from "../support/examples.ts";
 import { anyText, madeOf, runs } from "../support/templates.ts";

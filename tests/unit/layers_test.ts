@@ -4,16 +4,16 @@ import { dirname, join } from "node:path";
 
 /** What is in src/, the lowest first. Each may import only what comes before it. */
 const ORDER = [
-  "core",
+  "util",
+  "model",
   "io",
   "template",
   "triggers",
-  "dispatch",
   "config",
+  "store",
+  "delivery",
   "sources",
   "listener",
-  "journal",
-  "parked",
   "probes",
   "redelivery",
   "status",
@@ -47,7 +47,7 @@ Deno.test("everything in src/ has its place in the order, which the architecture
 
 Deno.test("imports run one way", () => {
   const files = readdirSync(SRC, { recursive: true }).filter((file) => file.endsWith(".ts"));
-  assert.ok(files.includes("journal/sqlite/journal.ts"));
+  assert.ok(files.includes("store/sqlite/store.ts"));
   assert.deepEqual(files.flatMap((file) => upwardImports(file, Deno.readTextFileSync(join(SRC, file)))), []);
 });
 

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { setImmediate } from "node:timers/promises";
 import * as fc from "fast-check";
-import { sleep } from "../../src/core/clock.ts";
+import { sleep } from "../../src/util/clock.ts";
 import { type Handler, runLoop } from "../../src/listener/loop.ts";
 import { Broadcast } from "../../src/sources/broadcast.ts";
-import { withoutCursor } from "../../src/sources/source.ts";
+import { withoutCursor } from "../../src/model/source.ts";
 import { MARS, numbered } from "../support/dispatch.ts";
 import { FakeClock } from "../support/fake_clock.ts";
 import { runs } from "../support/templates.ts";

@@ -4,7 +4,7 @@ import { parsePublication } from "../../src/cli/notify_params.ts";
 import { parseEnvFile } from "../../src/config/env_file.ts";
 import { expand } from "../../src/config/variables.ts";
 import { parseYaml, YamlError } from "../../src/config/yaml.ts";
-import { parseDuration } from "../../src/core/duration.ts";
+import { parseDuration } from "../../src/util/duration.ts";
 import { parseTemplate } from "../../src/template/parse.ts";
 
 const long = (piece: string) => piece.repeat(1_000_000 / piece.length);

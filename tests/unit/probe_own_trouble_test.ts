@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Gates } from "../../src/probes/gates.ts";
+import { KeyedSemaphore } from "../../src/util/keyed_semaphore.ts";
 import type { Prober } from "../../src/probes/prober.ts";
 import { Rig } from "../support/probe_rig.ts";
 
@@ -135,7 +135,7 @@ Deno.test("a sample that lacked a descriptor is bellhop's problem, and no failur
 });
 
 Deno.test("keys whose work hangs leave room for another, and together keep to the budget", async () => {
-  const gates = new Gates(100, 16);
+  const gates = new KeyedSemaphore(100, 16);
   const inside: string[] = [];
   const enter = async (key: string, count: number, cost = 1) => {
     for (; count > 0; count--) gates.enter(key, cost).then(() => inside.push(key));

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { Parked } from "../../src/parked/store.ts";
+import type { Parked } from "../../src/delivery/parked.ts";
 import { Rig } from "../support/probe_rig.ts";
 
 const API = { scope: "shop", name: "api" };
@@ -8,7 +8,7 @@ const live = (timing = {}) => ({ probes: { liveness: get("/up", timing) } });
 const HOURLY = { probes: { liveness: { heartbeat: { every: "50m", grace: "10m" } } } };
 
 const parkedIn = async (rig: Rig) =>
-  (await rig.journal.table("parked").list()).map(([, each]) => each as Parked);
+  (await rig.journal.records.table("parked").list()).map(([, each]) => each as Parked);
 
 Deno.test("by default a sample comes every 10 s and lasts 1 s at most, and the third failure alerts", async () => {
   await using rig = new Rig();
@@ -193,9 +193,9 @@ Deno.test("three workers alert once, and no sooner than one would", async () => 
 
 Deno.test("pruning spares a sampled pod, an unsent alert and, for 90 days, an open incident", async () => {
   await using rig = new Rig();
-  const { ledger } = rig.start(live());
+  const { stateStore } = rig.start(live());
   const report = (pod: string, transition: "failure" | "recovery") =>
-    ledger.report({
+    stateStore.report({
       ...API,
       kind: "deployment",
       pod,
@@ -207,8 +207,8 @@ Deno.test("pruning spares a sampled pod, an unsent alert and, for 90 days, an op
       incident_id: "",
     });
   const keptAfter = async (days: number) => {
-    await ledger.prune(rig.clock.now() + days * 86_400_000);
-    return (await rig.journal.table("probes").list()).map(([key]) => JSON.parse(key)[2]).sort();
+    await stateStore.prune(rig.clock.now() + days * 86_400_000);
+    return (await rig.journal.records.table("probes").list()).map(([key]) => JSON.parse(key)[2]).sort();
   };
   await report("closed", "recovery");
   await report("open", "failure");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { type Checkpoint, Progress } from "../../src/sources/progress.ts";
-import type { Item } from "../../src/sources/source.ts";
+import { type Checkpoint, Progress } from "../../src/model/progress.ts";
+import type { Item } from "../../src/model/source.ts";
 import { runs } from "../support/templates.ts";
 
 /** In each run, "read" takes one more notification, and a number finishes one of those that are open. */

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import * as v from "valibot";
-import { listOf, secret, text } from "../../src/core/fields.ts";
-import { redact, registerSecret } from "../../src/core/secrets.ts";
-import { unicodeEscape, utf8 } from "../../src/core/text.ts";
+import { listOf, secret, text } from "../../src/model/fields.ts";
+import { redact, registerSecret } from "../../src/model/secrets.ts";
+import { unicodeEscape, utf8 } from "../../src/util/text.ts";
 import { Tail } from "../../src/io/tail.ts";
 import { parseFilters } from "../../src/template/filters.ts";
 import { madeOf, runs } from "../support/templates.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { systemClock } from "../../src/core/clock.ts";
-import { utf8 } from "../../src/core/text.ts";
+import { systemClock } from "../../src/util/clock.ts";
+import { utf8 } from "../../src/util/text.ts";
 import { Output } from "../../src/io/output.ts";
 import { runProgram } from "../../src/io/process.ts";
 import { Tail } from "../../src/io/tail.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { asText, type Json, parseJson } from "../../src/core/json.ts";
+import { asText, type Json, parseJson } from "../../src/util/json.ts";
 import { checkBody, renderBody } from "../../src/template/body.ts";
 import { parseTemplate } from "../../src/template/parse.ts";
 import { renderUrl } from "../../src/template/url.ts";

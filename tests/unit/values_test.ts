@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { parseYaml, YamlError } from "../../src/config/yaml.ts";
-import { formatDuration, parseDuration } from "../../src/core/duration.ts";
-import { compileCondition } from "../../src/core/filter.ts";
-import { type Json, parseJson, stringify } from "../../src/core/json.ts";
+import { formatDuration, parseDuration } from "../../src/util/duration.ts";
+import { compileCondition } from "../../src/model/filter.ts";
+import { type Json, parseJson, stringify } from "../../src/util/json.ts";
 import { madeOf, runs } from "../support/templates.ts";
 
 Deno.test("durations read as humantime reads them", () => {

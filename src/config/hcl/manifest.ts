@@ -1,5 +1,5 @@
 // What the blocks of a voodu manifest mean in bellhop's configuration.
-import { didYouMean } from "../../core/spelling.ts";
+import { didYouMean } from "../../util/spelling.ts";
 import { type Document, ParseError } from "../document.ts";
 import { SERVICE_KEYS, SERVICE_KINDS } from "../services.ts";
 import { TOP_LEVEL_KEYS } from "../settings.ts";

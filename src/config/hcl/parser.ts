@@ -1,5 +1,5 @@
 // HCL's syntax, without expressions. Unlike HashiCorp's parser, it lets any blocks and attributes share a line.
-import { type ExactNumber, numberFrom } from "../../core/json.ts";
+import { type ExactNumber, numberFrom } from "../../util/json.ts";
 import { MAX_VALUES, ParseError } from "../document.ts";
 
 export type Value =

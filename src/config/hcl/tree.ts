@@ -1,6 +1,6 @@
 // From parsed HCL to plain data that remembers its lines.
-import type { Path } from "../../core/fields.ts";
-import type { Json } from "../../core/json.ts";
+import type { Path } from "../../model/fields.ts";
+import type { Json } from "../../util/json.ts";
 import { type Document, ParseError } from "../document.ts";
 import { type Entry, EXPRESSION, FUNCTION, type Value } from "./parser.ts";
 

@@ -1,7 +1,7 @@
-import { unlessAborted } from "../../core/abort.ts";
-import { SECOND } from "../../core/duration.ts";
-import type { Sequence } from "../../core/notification.ts";
-import type { Position } from "../../core/position.ts";
+import { unlessAborted } from "../../util/abort.ts";
+import { SECOND } from "../../util/duration.ts";
+import type { Sequence } from "../../model/notification.ts";
+import type { Position } from "../../model/position.ts";
 import type { AvisoClient } from "./client.ts";
 import { connect, type Filter, requestBody } from "./connection.ts";
 import { AvisoError } from "./error.ts";

@@ -1,8 +1,8 @@
 import { createParser } from "eventsource-parser";
 import { DEFAULT_HEARTBEAT_INTERVAL } from "../../config/settings.ts";
-import { formatDuration, MINUTE, SECOND } from "../../core/duration.ts";
-import type { JsonObject } from "../../core/json.ts";
-import type { Position } from "../../core/position.ts";
+import { formatDuration, MINUTE, SECOND } from "../../util/duration.ts";
+import type { JsonObject } from "../../util/json.ts";
+import type { Position } from "../../model/position.ts";
 import { transportError } from "../../io/http.ts";
 import { mediaType } from "../../io/media_type.ts";
 import type { AvisoClient } from "./client.ts";

@@ -1,10 +1,10 @@
 import { join, resolve } from "node:path";
-import { BellhopError } from "../../core/errors.ts";
-import { sha256 } from "../../core/hash.ts";
-import { timeOf } from "../../core/time.ts";
-import { Turns } from "../../core/turns.ts";
+import { BellhopError } from "../../util/errors.ts";
+import { sha256 } from "../../util/hash.ts";
+import { timeOf } from "../../util/time.ts";
+import { KeyedMutex } from "../../util/keyed_mutex.ts";
 import { tryLock } from "../../io/durable.ts";
-import type { Checkpoint } from "../progress.ts";
+import type { Checkpoint } from "../../model/progress.ts";
 import type { Anchor } from "./history.ts";
 import { readSide, writeSide } from "./side_file.ts";
 import { readCursor, writeCursor } from "./state_file.ts";
@@ -20,7 +20,7 @@ interface Mark {
 }
 
 /** One listener's share in a cursor. It outlives a reload. */
-export interface Seat {
+export interface CursorHandle {
   readonly mark: Mark;
   /** Whether the listener has moved its mark, which then beats an explicit start. */
   readonly hasMoved: boolean;
@@ -35,7 +35,7 @@ export interface CursorFiles {
 
 /** The stored cursor of one resume key. It is the lowest of the marks of the listeners that share it. */
 class SharedCursor {
-  readonly marks = new Map<Seat, Mark>();
+  readonly marks = new Map<CursorHandle, Mark>();
   readonly lock: Disposable;
   stored: Mark;
   #sidePath: string;
@@ -99,32 +99,32 @@ function isBehind(left: Mark, right: Mark): boolean {
 /** The Aviso cursors that this process owns. Without `files` they last as long as it does. */
 export class Cursors {
   #shared = new Map<string, SharedCursor>();
-  #writes = new Turns();
+  #writes = new KeyedMutex();
 
   constructor(private readonly files?: CursorFiles) {}
 
-  /** Seat every listener before any of them starts, or the first could move the cursor past the rest. */
-  seat(key: string, event: string): Seat {
+  /** CursorHandle every listener before any of them starts, or the first could move the cursor past the rest. */
+  handleFor(key: string, event: string): CursorHandle {
     const { files } = this;
     const shared = files &&
       (this.#shared.get(key) ?? new SharedCursor(files.stateFile, files.dataDir, key, event));
-    const seat = {
+    const cursorHandle = {
       mark: shared?.stored ?? { epoch: 0 },
       hasMoved: false,
       move: async (mark: Mark): Promise<void> => {
-        Object.assign(seat, { mark, hasMoved: true });
-        shared?.marks.set(seat, mark);
+        Object.assign(cursorHandle, { mark, hasMoved: true });
+        shared?.marks.set(cursorHandle, mark);
         // One write at a time: waiting for the file's lock would tie up a thread for each listener.
         if (shared) await this.#writes.take("", () => shared.save());
       },
       leave: (): void => {
-        if (!shared?.marks.delete(seat) || shared.marks.size > 0) return;
+        if (!shared?.marks.delete(cursorHandle) || shared.marks.size > 0) return;
         shared.lock[Symbol.dispose]();
         this.#shared.delete(key);
       },
     };
     if (shared) this.#shared.set(key, shared);
-    shared?.marks.set(seat, seat.mark);
-    return seat;
+    shared?.marks.set(cursorHandle, cursorHandle.mark);
+    return cursorHandle;
   }
 }

@@ -1,7 +1,7 @@
-import { BellhopError } from "../../core/errors.ts";
-import { asText, isObject, type Json, tryParseJson } from "../../core/json.ts";
-import { redactWithUrls } from "../../core/secrets.ts";
-import { shorten } from "../../core/text.ts";
+import { BellhopError } from "../../util/errors.ts";
+import { asText, isObject, type Json, tryParseJson } from "../../util/json.ts";
+import { redactWithUrls } from "../../model/secrets.ts";
+import { shorten } from "../../util/text.ts";
 import { retryAfter } from "../../io/http.ts";
 import type { Reply } from "../../io/reply.ts";
 

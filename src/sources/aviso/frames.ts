@@ -1,7 +1,7 @@
-import { unwrapAvisoEvent } from "../../core/cloudevent.ts";
-import { reasonOf } from "../../core/errors.ts";
-import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
-import { type Notification, type Sequence, sequenceOf } from "../../core/notification.ts";
+import { unwrapAvisoEvent } from "../../model/cloudevent.ts";
+import { reasonOf } from "../../util/errors.ts";
+import { isObject, type JsonObject, parseJson } from "../../util/json.ts";
+import { type Notification, type Sequence, sequenceOf } from "../../model/notification.ts";
 import { AvisoError, quoted } from "./error.ts";
 
 /** One server-sent event that matters. Times are the server's. */

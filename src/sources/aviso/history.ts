@@ -1,6 +1,6 @@
-import type { Sequence } from "../../core/notification.ts";
-import type { Position } from "../../core/position.ts";
-import { timeOf } from "../../core/time.ts";
+import type { Sequence } from "../../model/notification.ts";
+import type { Position } from "../../model/position.ts";
+import { timeOf } from "../../util/time.ts";
 
 /** A notification and the server's time for it. A later one with no higher sequence betrays a new counter. */
 export interface Anchor {

@@ -1,6 +1,6 @@
-import { sleep } from "../../core/clock.ts";
-import { SECOND } from "../../core/duration.ts";
-import { backoff } from "../../dispatch/retry.ts";
+import { sleep } from "../../util/clock.ts";
+import { SECOND } from "../../util/duration.ts";
+import { backoff } from "../../delivery/retry.ts";
 import type { AvisoClient } from "./client.ts";
 import { connect, type Filter, requestBody } from "./connection.ts";
 import { AvisoError } from "./error.ts";

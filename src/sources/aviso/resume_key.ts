@@ -1,6 +1,6 @@
-import { sha256 } from "../../core/hash.ts";
-import { isExactNumber, isObject, type Json, type JsonObject } from "../../core/json.ts";
-import { utf8 } from "../../core/text.ts";
+import { sha256 } from "../../util/hash.ts";
+import { isExactNumber, isObject, type Json, type JsonObject } from "../../util/json.ts";
+import { utf8 } from "../../util/text.ts";
 
 export const KEY_FORMAT_VERSION = 1;
 

@@ -1,8 +1,8 @@
-import { withTimeout } from "../../core/clock.ts";
-import { SECOND } from "../../core/duration.ts";
-import { asText, isObject, type JsonObject, valueAt } from "../../core/json.ts";
-import type { Log } from "../../core/log.ts";
-import { didYouMean } from "../../core/spelling.ts";
+import { withTimeout } from "../../util/clock.ts";
+import { SECOND } from "../../util/duration.ts";
+import { asText, isObject, type JsonObject, valueAt } from "../../util/json.ts";
+import type { Log } from "../../util/log.ts";
+import { didYouMean } from "../../util/spelling.ts";
 import { percentEncode } from "../../template/url.ts";
 import type { AvisoClient } from "./client.ts";
 

@@ -1,9 +1,9 @@
 // What we know of a subscription that Aviso's state file has no place for.
 import * as v from "valibot";
-import { BellhopError } from "../../core/errors.ts";
-import { converted, readFields, refuse } from "../../core/fields.ts";
-import { tryParseJson } from "../../core/json.ts";
-import { bigIntAsNumber, sequenceOf } from "../../core/notification.ts";
+import { BellhopError } from "../../util/errors.ts";
+import { converted, readFields, refuse } from "../../model/fields.ts";
+import { tryParseJson } from "../../util/json.ts";
+import { bigIntAsNumber, sequenceOf } from "../../model/notification.ts";
 import { replaceFile } from "../../io/durable.ts";
 import { readTextIfExists } from "../../io/files.ts";
 

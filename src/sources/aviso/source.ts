@@ -1,12 +1,12 @@
-import type { Log } from "../../core/log.ts";
-import type { Notification } from "../../core/notification.ts";
-import type { Position } from "../../core/position.ts";
-import { Wakeup } from "../../core/wakeup.ts";
-import { WriteBehind } from "../../core/write_behind.ts";
-import { Progress } from "../progress.ts";
-import { CURSOR_PAUSE, type Item, type Source } from "../source.ts";
+import type { Log } from "../../util/log.ts";
+import type { Notification } from "../../model/notification.ts";
+import type { Position } from "../../model/position.ts";
+import { Wakeup } from "../../util/wakeup.ts";
+import { WriteBehind } from "../../util/write_behind.ts";
+import { Progress } from "../../model/progress.ts";
+import { CURSOR_PAUSE, type Item, type Source } from "../../model/source.ts";
 import type { AvisoClient } from "./client.ts";
-import type { Seat } from "./cursors.ts";
+import type { CursorHandle } from "./cursors.ts";
 import { History } from "./history.ts";
 import { Subscription, type SubscriptionOptions } from "./subscription.ts";
 
@@ -26,9 +26,14 @@ export class AvisoSource implements Source {
   #acknowledged = new Wakeup();
   #flush = (): Promise<void> => Promise.resolve();
 
-  constructor(client: AvisoClient, options: AvisoSourceOptions, private readonly seat: Seat, log: Log) {
-    const { epoch, checkpoint, anchor, since } = seat.mark;
-    const explicit = seat.hasMoved ? undefined : options.from;
+  constructor(
+    client: AvisoClient,
+    options: AvisoSourceOptions,
+    private readonly cursorHandle: CursorHandle,
+    log: Log,
+  ) {
+    const { epoch, checkpoint, anchor, since } = cursorHandle.mark;
+    const explicit = cursorHandle.hasMoved ? undefined : options.from;
     const firstConnection = since ? { date: since } : undefined;
     const stored = checkpoint ? { sequence: checkpoint.cursor } : firstConnection;
     const history = explicit ? new History(explicit) : new History(stored, anchor);
@@ -71,7 +76,7 @@ export class AvisoSource implements Source {
   /** Until there is a cursor the start is stored, before any delivery, so that a restart misses nothing. */
   async #began(time: string): Promise<void> {
     if (this.#resumes) return;
-    if (!this.seat.mark.checkpoint) await this.seat.move({ epoch: this.#epoch, since: time });
+    if (!this.cursorHandle.mark.checkpoint) await this.cursorHandle.move({ epoch: this.#epoch, since: time });
     this.#subscription.history.beganAt(time);
   }
 
@@ -90,12 +95,12 @@ export class AvisoSource implements Source {
     if (!checkpoint) return;
     const mark = { epoch: this.#epoch, checkpoint, anchor: this.#subscription.history.trustedAnchor };
     await this.#flush();
-    await this.seat.move(mark);
+    await this.cursorHandle.move(mark);
   }
 
   close(): Promise<void> {
     // The check for a restart may have ended after the last delivery.
-    if (this.seat.mark.anchor !== this.#subscription.history.trustedAnchor) this.#writer.touch();
+    if (this.cursorHandle.mark.anchor !== this.#subscription.history.trustedAnchor) this.#writer.touch();
     return this.#writer.close();
   }
 }

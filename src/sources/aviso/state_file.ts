@@ -1,7 +1,7 @@
 // Aviso's own state.json, read and written as its client does, so that a user can switch either way.
-import { BellhopError, InputError } from "../../core/errors.ts";
-import { isObject, type JsonObject, parseJson, valueAt } from "../../core/json.ts";
-import { type Sequence, sequenceOf, sequenceToJson } from "../../core/notification.ts";
+import { BellhopError, InputError } from "../../util/errors.ts";
+import { isObject, type JsonObject, parseJson, valueAt } from "../../util/json.ts";
+import { type Sequence, sequenceOf, sequenceToJson } from "../../model/notification.ts";
 import { openLockFile, replaceFile } from "../../io/durable.ts";
 import { readTextIfExists } from "../../io/files.ts";
 import { KEY_FORMAT_VERSION } from "./resume_key.ts";

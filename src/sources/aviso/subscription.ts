@@ -1,12 +1,12 @@
-import { unlessAborted } from "../../core/abort.ts";
-import { sleep } from "../../core/clock.ts";
-import { formatDuration, SECOND } from "../../core/duration.ts";
-import type { Log } from "../../core/log.ts";
-import type { Notification, Sequence } from "../../core/notification.ts";
-import type { Position } from "../../core/position.ts";
-import { plural } from "../../core/text.ts";
-import { isoTime } from "../../core/time.ts";
-import { backoff } from "../../dispatch/retry.ts";
+import { unlessAborted } from "../../util/abort.ts";
+import { sleep } from "../../util/clock.ts";
+import { formatDuration, SECOND } from "../../util/duration.ts";
+import type { Log } from "../../util/log.ts";
+import type { Notification, Sequence } from "../../model/notification.ts";
+import type { Position } from "../../model/position.ts";
+import { plural } from "../../util/text.ts";
+import { isoTime } from "../../util/time.ts";
+import { backoff } from "../../delivery/retry.ts";
 import { Backfill, BackfillFailed } from "./backfill.ts";
 import type { AvisoClient } from "./client.ts";
 import { connect, type Filter, OPENING_DEADLINE, OpeningMissed, requestBody } from "./connection.ts";
@@ -21,7 +21,7 @@ export interface SubscriptionOptions extends Filter {
   readonly finite?: boolean;
   readonly until?: Position;
   /** How long to try for a first stream, and for a finite one to resume. Zero is for ever. */
-  readonly patience: number;
+  readonly startupTimeout: number;
   /** Hears of each lost connection, and with undefined of each confirmed one. */
   onConnection?(trouble: string | undefined): void;
 }
@@ -36,7 +36,7 @@ type Update =
 /** Why a connection was left. */
 type Ending = "finished" | "restarted" | "cut" | "rotated" | AvisoError;
 
-export const DEFAULT_PATIENCE = 30 * SECOND;
+export const DEFAULT_STARTUP_TIMEOUT = 30 * SECOND;
 
 const SHUTDOWN_PAUSE = 5 * SECOND;
 const LONG_SCAN = 10 * SECOND;
@@ -78,8 +78,8 @@ export class Subscription {
 
   async *read(stop: AbortSignal): AsyncGenerator<Update> {
     const { clock } = this.client;
-    const { name: listener, finite, patience, onConnection } = this.options;
-    let deadline = clock.elapsed() + (patience || Infinity);
+    const { name: listener, finite, startupTimeout, onConnection } = this.options;
+    let deadline = clock.elapsed() + (startupTimeout || Infinity);
     let failures = 0;
     let loggedAt = -Infinity;
     let trouble: AvisoError | undefined;
@@ -94,7 +94,7 @@ export class Subscription {
         !this.#needsHeartbeats;
       if (wasCutInScan) this.#needsHeartbeats = true;
       if (finite && (advanced || wasCutInScan || ending === "restarted")) {
-        deadline = now + (patience || Infinity);
+        deadline = now + (startupTimeout || Infinity);
       } else if (!finite && this.#wasConfirmed) deadline = Infinity;
       if (ending === "restarted") {
         const message = "the server's sequence has restarted; following it";
@@ -120,14 +120,14 @@ export class Subscription {
       }
       await sleep(clock, Math.min(wait, deadline - now), stop);
       if (now + wait >= deadline && !stop.aborted) {
-        const message = `no stream within ${formatDuration(patience)}: ${trouble.message}`;
+        const message = `no stream within ${formatDuration(startupTimeout)}: ${trouble.message}`;
         throw new AvisoError(message, { hint: trouble.hint });
       }
     }
   }
 
   async *#readConnection(openWithin: number, stop: AbortSignal): AsyncGenerator<Update, Ending> {
-    const { client, options, history, options: { finite, patience } } = this;
+    const { client, options, history, options: { finite, startupTimeout } } = this;
     const start = history.position;
     if (options.until && start && "sequence" in start && this.#isPastEnd(BigInt(start.sequence) + 1n)) {
       return "finished";
@@ -194,7 +194,7 @@ export class Subscription {
         this.#needsHeartbeats = true;
         return error;
       }
-      const neverOpens = error instanceof OpeningMissed && !this.#wasConfirmed && patience > 0 &&
+      const neverOpens = error instanceof OpeningMissed && !this.#wasConfirmed && startupTimeout > 0 &&
         openWithin === OPENING_DEADLINE;
       if (error.details.transient && !neverOpens) return error;
       throw error;

@@ -1,0 +1,191 @@
+import type { Session } from "./session.ts";
+
+export interface Option {
+  /** The placeholder for its value. A switch has none. */
+  readonly value?: string;
+  readonly short?: string;
+  readonly repeats?: boolean;
+  readonly choices?: readonly string[];
+  readonly help: string;
+}
+
+export interface Command {
+  /** One word, or a group and a word. */
+  readonly name: string;
+  /** Its positional arguments, as help shows them. `[X]` is optional and `X...` repeats. */
+  readonly operands: string;
+  readonly summary: string;
+  readonly options?: Record<string, Option>;
+  /** Loads the code on demand. It resolves with the exit code. */
+  load(): Promise<(session: Session) => Promise<number> | number>;
+}
+
+export const GLOBAL_OPTIONS: Record<string, Option> = {
+  "config": {
+    short: "c",
+    value: "FILE",
+    help: "Config file [env: BELLHOP_CONFIG, AVISO_CLIENT_CONFIG_FILE]",
+  },
+  "data-dir": { value: "DIR", help: "Where the journal is kept [env: BELLHOP_DATA_DIR]" },
+  "base-url": { value: "URL", help: "Aviso server [env: AVISO_BASE_URL]" },
+  "state-file": { value: "FILE", help: "Aviso cursors [env: AVISO_STATE_FILE]" },
+  "token": { value: "TOKEN", help: "Bearer token for the Aviso server [env: AVISO_TOKEN]" },
+  "username": { value: "NAME", help: "User for the Aviso server [env: AVISO_USERNAME]" },
+  "password": { value: "PASSWORD", help: "That user's password [env: AVISO_PASSWORD]" },
+  "ca-bundle": { value: "FILE", repeats: true, help: "Also trust the certificates in this PEM file" },
+  "danger-accept-invalid-certs": { help: "Do not verify the Aviso server's certificate" },
+  "json": { help: "Print JSON on a terminal too" },
+  "color": { value: "WHEN", choices: ["auto", "always", "never"], help: "Colour [default: never]" },
+  "log-format": {
+    value: "FORMAT",
+    choices: ["text", "json"],
+    help: "[default: text on a terminal, else json]",
+  },
+  "verbose": { short: "v", repeats: true, help: "Log more; -vv for most [env: AVISO_LOG]" },
+  "help": { short: "h", help: "Show help" },
+  "version": { short: "V", help: "Show the version" },
+};
+
+const IDENTIFIER: Option = {
+  value: "KEY=VALUE",
+  repeats: true,
+  help: "One identifier; KEY:=JSON for other types",
+};
+const FROM: Option = { value: "POSITION", help: "Start after this sequence, or at this UTC time" };
+const INLINE_LISTENER: Record<string, Option> = {
+  "event": { value: "TYPE", help: "Echo this event, and run no configured listener" },
+  "identifier": IDENTIFIER,
+  "identifiers": { value: "JSON", help: "All the identifiers, as an object" },
+};
+const ALL: Record<string, Option> = { "all": { help: "Every parked delivery, oldest first" } };
+
+export const COMMANDS: readonly Command[] = [
+  {
+    name: "check",
+    operands: "[FILE...]",
+    summary: "Validate the configuration. Sends nothing",
+    load: async () => (await import("./commands/check.ts")).check,
+  },
+  {
+    name: "dispatch",
+    operands: "[FILE...]",
+    summary: "Run the listeners over notifications from a file or stdin, then exit",
+    options: {
+      "input": { value: "FILE", help: "Notifications or CloudEvents, one a line [default: stdin]" },
+      "dry-run": { help: "Show what each trigger would do, and do nothing" },
+    },
+    load: async () => (await import("./commands/dispatch.ts")).dispatch,
+  },
+  {
+    name: "listen",
+    operands: "[FILE...]",
+    summary: "Run the listeners, the probes and the HTTP endpoint. SIGHUP reloads",
+    options: {
+      "once": { help: "Catch the listeners up, then exit" },
+      "from": FROM,
+      "no-state-store": { help: "Neither read nor save Aviso cursors" },
+      "startup-timeout": {
+        value: "DURATION",
+        help: "Give up on a first stream after this; 0s never does [default: 30s]",
+      },
+      ...INLINE_LISTENER,
+    },
+    load: async () => (await import("./commands/listen.ts")).listen,
+  },
+  {
+    name: "replay",
+    operands: "[FILE...]",
+    summary: "Run one listener over past notifications, and move no cursor",
+    options: {
+      "from": FROM,
+      "until": { value: "POSITION", help: "End with this sequence, or at this UTC time" },
+      "listener": { value: "NAME", help: "Which one, if there are several" },
+      ...INLINE_LISTENER,
+    },
+    load: async () => (await import("./commands/replay.ts")).replay,
+  },
+  {
+    name: "notify",
+    operands: "PARAMS",
+    summary: "Publish a notification, such as event=mars,class=od,data={}",
+    options: { "identifier": IDENTIFIER },
+    load: async () => (await import("./commands/notify.ts")).notify,
+  },
+  {
+    name: "probe",
+    operands: "[FILE...]",
+    summary: "Sample every probe once and send its alerts. Exits 1 if any is unhealthy",
+    load: async () => (await import("./commands/probe.ts")).probe,
+  },
+  {
+    name: "silence",
+    operands: "SCOPE/NAME [-- CMD...]",
+    summary: "Hold a service's alerts and restarts for a time, or while a command runs",
+    options: { "for": { value: "DURATION", help: "How long" }, "end": { help: "End its silence now" } },
+    load: async () => (await import("./commands/silence.ts")).silence,
+  },
+  {
+    name: "status",
+    operands: "",
+    summary: "Show listeners, lag, deliveries, probes and what is parked",
+    load: async () => (await import("./commands/status.ts")).status,
+  },
+  {
+    name: "failed list",
+    operands: "",
+    summary: "List the parked deliveries, oldest first",
+    load: async () => (await import("./commands/failed.ts")).failedList,
+  },
+  {
+    name: "failed show",
+    operands: "ID",
+    summary: "Show a parked delivery with its notification",
+    load: async () => (await import("./commands/failed.ts")).failedShow,
+  },
+  {
+    name: "failed retry",
+    operands: "[ID...]",
+    summary: "Resume parked deliveries at the trigger that failed",
+    options: ALL,
+    load: async () => (await import("./commands/failed.ts")).failedRetry,
+  },
+  {
+    name: "failed drop",
+    operands: "[ID...]",
+    summary: "Discard parked deliveries",
+    options: ALL,
+    load: async () => (await import("./commands/failed.ts")).failedDrop,
+  },
+  {
+    name: "schema list",
+    operands: "",
+    summary: "List the Aviso server's event types",
+    load: async () => (await import("./commands/schema.ts")).schemaList,
+  },
+  {
+    name: "schema get",
+    operands: "TYPE",
+    summary: "Show the schema of an event type",
+    load: async () => (await import("./commands/schema.ts")).schemaGet,
+  },
+  {
+    name: "config dump",
+    operands: "",
+    summary: "Show the settings in force, without secrets",
+    options: { "redact": { help: "Accepted for Aviso's sake: secrets are always masked" } },
+    load: async () => (await import("./commands/config_dump.ts")).configDump,
+  },
+  {
+    name: "completions",
+    operands: "SHELL",
+    summary: "Print a completion script for bash, zsh, fish, elvish or powershell",
+    load: async () => (await import("./commands/completions.ts")).completions,
+  },
+];
+
+/** The options of every command. One name means the same thing wherever it is taken. */
+export const ALL_OPTIONS: Record<string, Option> = Object.assign(
+  {},
+  GLOBAL_OPTIONS,
+  ...COMMANDS.map(({ options }) => options),
+);

@@ -1,0 +1,43 @@
+import { serversOf } from "../../config/journal.ts";
+import { DEFAULT_HEARTBEAT_INTERVAL } from "../../config/settings.ts";
+import { formatYaml } from "../../config/yaml.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { MASK } from "../../model/secrets.ts";
+import { triggerName } from "../../delivery/chain.ts";
+import { serverAddress } from "../../sources/aviso/resume_key.ts";
+import { baseUrlOf, credentialsOf, skipsVerification, stateFileOf } from "../aviso_session.ts";
+import type { Session } from "../session.ts";
+
+/** Prints the settings in force. Secrets are left out with or without `--redact`. */
+export async function configDump(session: Session): Promise<number> {
+  const config = session.loadOutline();
+  const { settings, files, listeners, journal } = config;
+  const found = credentialsOf(session, config);
+  const dump = {
+    config_file: files[0] ?? null,
+    base_url: config.baseUrl ? serverAddress(baseUrlOf(config)) : null,
+    state_file: stateFileOf(session, config) ?? null,
+    data_dir: session.findDataDir(config) ?? null,
+    timeout: settings.timeout ? formatDuration(settings.timeout) : null,
+    heartbeat_interval: formatDuration(settings.heartbeat_interval ?? DEFAULT_HEARTBEAT_INTERVAL),
+    tls: {
+      ca_bundle: session.caBundlePaths(config),
+      danger_accept_invalid_certs: skipsVerification(session, config),
+    },
+    auth: found
+      ? { source: found.origin, ["token" in found.credentials ? "bearer_token" : "basic"]: MASK }
+      : null,
+    journal: {
+      retention: formatDuration(journal.retention),
+      max_size: journal.max_size,
+      ...journal.url.length > 0 &&
+        { url: serversOf(journal), name: journal.name, replicas: journal.replicas },
+    },
+    listeners: listeners.map(({ name, event, source, identifiers, triggers }) => (
+      { name, event, source, identifiers, triggers: triggers.map(triggerName) }
+    )),
+  };
+  const json = JSON.stringify(dump, null, 2);
+  await session.stdout.write(session.wantsJson ? `${json}\n` : formatYaml(JSON.parse(json)));
+  return 0;
+}

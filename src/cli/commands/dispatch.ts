@@ -1,0 +1,108 @@
+import type { Listener } from "../../config/listeners.ts";
+import { sleep } from "../../util/clock.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { BellhopError, reasonOf } from "../../util/errors.ts";
+import { plural } from "../../util/text.ts";
+import { runListener } from "../../listener/listener.ts";
+import { prefilterFor } from "../../listener/prefilter.ts";
+import { Broadcast } from "../../sources/broadcast.ts";
+import { NdjsonReader } from "../../sources/ndjson.ts";
+import { dryRun } from "../dry_run.ts";
+import { noListeners } from "../listener_choice.ts";
+import { sayListenerFailed } from "../listener_failure.ts";
+import { parkingFor } from "../parking.ts";
+import type { Session } from "../session.ts";
+import { say, showProgress } from "../stderr.ts";
+
+interface Input {
+  readonly name: string;
+  readonly stream: ReadableStream<Uint8Array>;
+  /** Zero if unknown. */
+  readonly size: number;
+}
+
+const PROGRESS_INTERVAL = 500;
+
+async function openInput(path = "-"): Promise<Input> {
+  if (path === "-") {
+    if (Deno.stdin.isTerminal()) say("Reading notifications from the keyboard, one a line. Ctrl+D ends.");
+    return { name: "stdin", stream: Deno.stdin.readable, size: 0 };
+  }
+  try {
+    const file = await Deno.open(path);
+    return { name: path, stream: file.readable, size: (await file.stat()).size };
+  } catch (error) {
+    throw new BellhopError(`cannot read ${path}: ${reasonOf(error)}`);
+  }
+}
+
+async function showProgressUntil(
+  end: AbortSignal,
+  session: Session,
+  reader: NdjsonReader,
+  { size }: Input,
+): Promise<void> {
+  while (true) {
+    await sleep(session.clock, PROGRESS_INTERVAL, end);
+    if (end.aborted) return;
+    const share = size > 0 ? ` (${Math.floor(100 * reader.bytes / size)}%)` : "";
+    showProgress(`${plural(reader.notifications, "notification")} read${share}`);
+  }
+}
+
+export async function dispatch(session: Session): Promise<number> {
+  const { args, clock } = session;
+  const config = session.loadConfig(args.operands, { readsFile: true, outline: true });
+  if (config.listeners.length === 0) throw noListeners("dispatch");
+  session.warnAbout({ ...config, services: [], http: undefined });
+  const runtime = session.runtime(config);
+  const input = await openInput(args.get("input"));
+  const stop = session.stopOnSignal();
+  const started = clock.elapsed();
+
+  const counts = { done: 0, parked: 0, faults: 0, stopped: 0 };
+  const listeners = config.listeners.map((each) =>
+    args.has("dry-run") ? dryRun(each, () => counts.faults++) : each
+  );
+  const reader = new NdjsonReader(
+    (line, problem) => say(`error: ${input.name}:${line}: ${problem}`),
+    prefilterFor(listeners),
+  );
+  const broadcast = new Broadcast();
+
+  async function run(listener: Listener): Promise<void> {
+    try {
+      await runListener(listener, broadcast.subscribe(), runtime, stop, {
+        park: parkingFor(session, config, listener, runtime, () => counts.parked++),
+        onDone: () => counts.done++,
+      });
+    } catch (error) {
+      if (session.stdoutClosed) return;
+      counts.stopped++;
+      sayListenerFailed(listener.name, error, counts.stopped < listeners.length);
+    }
+  }
+
+  const running = Promise.all(listeners.map(run));
+  // Progress would be torn by results on the same screen.
+  const printsResults = args.has("dry-run") ||
+    listeners.some(({ triggers }) => triggers.some(({ settings }) => settings.type === "echo"));
+  if (Deno.stderr.isTerminal() && !(printsResults && session.stdout.isTerminal)) {
+    showProgressUntil(broadcast.deserted, session, reader, input);
+  }
+  await broadcast.feed(reader.read(input.stream, broadcast.deserted)).finally(() => running);
+
+  const code = counts.faults + counts.stopped + counts.parked + reader.badLines > 0 ? 1 : 0;
+  if (counts.stopped === 0) await session.stdout.flush();
+  if (session.stdoutClosed) return code;
+  const summary = [
+    `${plural(reader.notifications, "notification")} read`,
+    `${counts.done} ${args.has("dry-run") ? "matched (dry run)" : "handled"}`,
+    counts.parked > 0 && `${counts.parked} parked`,
+    reader.badLines > 0 && plural(reader.badLines, "bad line"),
+    counts.stopped > 0 && `${plural(counts.stopped, "listener")} stopped`,
+    stop.aborted && "interrupted",
+  ];
+  say(`${summary.filter(Boolean).join(", ")} in ${formatDuration(clock.elapsed() - started)}`);
+  return code;
+}

@@ -1,0 +1,95 @@
+import { ConfigError } from "../../config/error.ts";
+import { lint, withSeverity } from "../../config/lint.ts";
+import { DURATION_RULE, parseDuration } from "../../util/duration.ts";
+import { reasonOf, UsageError } from "../../util/errors.ts";
+import { Wakeup } from "../../util/wakeup.ts";
+import { Daemon } from "../../daemon/daemon.ts";
+import type { Plan } from "../../daemon/plan.ts";
+import { JournalUnavailable } from "../../store/store.ts";
+import { openJournal } from "../../store/open.ts";
+import { DEFAULT_STARTUP_TIMEOUT } from "../../sources/aviso/subscription.ts";
+import { avisoClient, cursorFiles, skipsVerification } from "../aviso_session.ts";
+import { loadWithInline, noListeners, positionFlag } from "../listener_choice.ts";
+import { sayListenerFailed } from "../listener_failure.ts";
+import type { Session } from "../session.ts";
+import { dropLinesWhenBlocked, say } from "../stderr.ts";
+
+function makePlan(session: Session): Plan {
+  const { args } = session;
+  const once = args.has("once");
+  const config = loadWithInline(session);
+  const { listeners, services, http } = config;
+  if (listeners.length === 0 && (once || (services.length === 0 && !http))) throw noListeners("listen");
+  const problems = withSeverity(lint(config, session.env), "listen-error", "error");
+  if (problems.length > 0) throw new ConfigError(problems);
+  session.warnAbout(config);
+  const aviso = listeners.some(({ source }) => source === "aviso")
+    ? {
+      client: avisoClient(session, config),
+      tlsSettings: JSON.stringify([session.caCerts(config), skipsVerification(session, config)]),
+      files: args.has("no-state-store") ? undefined : cursorFiles(session, config),
+    }
+    : undefined;
+  return {
+    config,
+    runtime: session.runtime(config),
+    dataDir: session.findDataDir(config),
+    aviso,
+    openJournal: (onRefusal) => openJournal({ ...session.journalContext(config), onRefusal }),
+  };
+}
+
+async function reload(daemon: Daemon, session: Session): Promise<void> {
+  try {
+    await daemon.reload(() => makePlan(session));
+    session.log("info", "daemon.reloaded", "reloaded the configuration");
+  } catch (error) {
+    session.log("error", "daemon.reload.failed", `the old configuration stays in force: ${reasonOf(error)}`);
+  }
+}
+
+export async function listen(session: Session): Promise<number> {
+  const { args } = session;
+  const once = args.has("once");
+  dropLinesWhenBlocked(session.health);
+  // Unheard, a SIGHUP ends the process. One that comes while it starts takes effect afterwards.
+  const started = Promise.withResolvers<Daemon>();
+  Deno.addSignalListener("SIGHUP", () => {
+    if (!once) started.promise.then((daemon) => reload(daemon, session));
+  });
+  const stop = session.stopOnSignal();
+  const timeout = args.get("startup-timeout");
+  const startupTimeout = timeout === undefined ? DEFAULT_STARTUP_TIMEOUT : parseDuration(timeout);
+  if (startupTimeout === undefined) throw new UsageError(`--startup-timeout ${DURATION_RULE}`);
+  const from = positionFlag(args, "from");
+  const plan = makePlan(session);
+  const failed = new Wakeup();
+  const daemon: Daemon = new Daemon(plan, {
+    from,
+    once,
+    startupTimeout,
+    stop,
+    onListening: ({ name, event }) => say(`Listening for ${name} [${event}]`),
+    onServing: (url) => say(`Serving on ${url}`),
+    onFailed({ name }, error) {
+      sayListenerFailed(name, error, daemon.pool.hasRunning);
+      failed.notify();
+    },
+  });
+
+  if (plan.aviso) say(`Connecting to ${plan.aviso.client.address}`);
+  stop.addEventListener("abort", () => daemon.pool.stop());
+  try {
+    await daemon.start();
+  } catch (error) {
+    // It was told to stop while it waited for a cluster.
+    if (stop.aborted && error instanceof JournalUnavailable) return 0;
+    throw error;
+  }
+  started.resolve(daemon);
+  if (once && !stop.aborted) await daemon.pool.caughtUp(stop);
+  else while (!stop.aborted && daemon.isBusy) await failed.wait(stop);
+  await daemon.close();
+  const hasParked = daemon.pool.supervisors.some(({ parked }) => parked > 0);
+  return daemon.pool.hasStopped || (once && hasParked) ? 1 : 0;
+}

@@ -1,0 +1,42 @@
+import type { Config } from "../../config/load.ts";
+import { reasonOf, UsageError } from "../../util/errors.ts";
+import { asText, type JsonObject, stringify } from "../../util/json.ts";
+import { printable } from "../../util/text.ts";
+import { checkEventType, receipt } from "../../store/publishing.ts";
+import { readersOf } from "../../store/config_registry.ts";
+import { AvisoError, PROXY_HINT } from "../../sources/aviso/error.ts";
+import { avisoClient } from "../aviso_session.ts";
+import { parsePublication, type Publication } from "../notify_params.ts";
+import type { Session } from "../session.ts";
+
+async function toJournal(session: Session, config: Config, publication: Publication): Promise<JsonObject> {
+  try {
+    checkEventType(publication.event_type, config.reservedEvents);
+  } catch (error) {
+    throw new UsageError(reasonOf(error));
+  }
+  const journal = await session.journal(config);
+  // A listener that has never run would otherwise start after this notification.
+  await journal.log.enrol(readersOf(config));
+  await journal.log.append([{ payload: null, ...publication }]);
+  return receipt(session.clock.now());
+}
+
+export async function notify(session: Session): Promise<number> {
+  const { args, stdout } = session;
+  const publication = parsePublication(args.operands[0], args.all("identifier"));
+  const config = session.loadOutline();
+  const { status, request_id = null, processed_at = null } = config.baseUrl
+    ? await avisoClient(session, config).json("notification", { ...publication })
+    : await toJournal(session, config, publication);
+  if (status === undefined) throw new AvisoError("the server's reply is not a receipt", { hint: PROXY_HINT });
+  const { event_type } = publication;
+  const time = asText(processed_at).replace("T", " ").replace(/Z$/, " UTC");
+  const facts = Object.entries({ event_type, status, request_id, processed_at: time })
+    .map(([name, value]) => `${name}=${asText(value)}`).join(", ");
+  const line = session.wantsJson
+    ? stringify({ event_type, processed_at, request_id, status })
+    : `notification accepted: ${facts}`;
+  await stdout.write(`${printable(line)}\n`);
+  return 0;
+}

@@ -1,0 +1,51 @@
+import { formatProblem } from "../../config/error.ts";
+import { lintServices } from "../../config/lint.ts";
+import { UsageError } from "../../util/errors.ts";
+import { printable } from "../../util/text.ts";
+import { applyRetention, register } from "../../store/config_registry.ts";
+import { probeOnce, type Round } from "../../probes/round.ts";
+import { seriesOf } from "../../probes/subject.ts";
+import type { Session } from "../session.ts";
+import { table } from "../table.ts";
+
+type Result = Round["readings"][0];
+
+function row({ subject: { pod, probe }, state: { phase, fails, reason }, sample }: Result): string[] {
+  const streak = fails > 0 && phase !== "unhealthy" ? ` (failing ${fails}/${probe.failureThreshold})` : "";
+  return [pod.name, probe.name, phase + streak, sample ? `${Math.round(sample.ms)}ms` : "-", reason];
+}
+
+function record({ subject, state, sample }: Result): string {
+  return printable(JSON.stringify({
+    ...seriesOf(subject),
+    state: state.phase,
+    passed: sample?.passed ?? null,
+    latency_ms: sample ? Math.round(sample.ms) : null,
+    failures: state.fails,
+    reason: state.reason,
+  }));
+}
+
+export async function probe(session: Session): Promise<number> {
+  const { args, stdout, clock } = session;
+  const config = session.loadConfig(args.operands);
+  for (const warning of lintServices(config)) {
+    session.log("warn", "cli.config.warning", formatProblem(warning));
+  }
+  if (!config.services.some(({ probes }) => probes.length > 0)) {
+    throw new UsageError("no probes are configured", "Name a file with services: bellhop probe FILE");
+  }
+  const runtime = session.runtime(config);
+  const stop = session.stopOnSignal();
+  const journal = await session.journal(config);
+  await register(journal, config);
+  const { readings, undelivered } = await probeOnce(config.services, journal, runtime, stop);
+  await stdout.write(
+    args.has("json")
+      ? readings.map((reading) => `${record(reading)}\n`).join("")
+      : table([["POD", "PROBE", "STATE", "LATENCY", "REASON"], ...readings.map(row)]),
+  );
+  await applyRetention(journal, config, clock.now());
+  const hasFailed = undelivered > 0 || runtime.health.problems.length > 0;
+  return hasFailed || readings.some(({ state }) => state.phase === "unhealthy") ? 1 : 0;
+}

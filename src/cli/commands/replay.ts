@@ -1,0 +1,76 @@
+import type { Listener } from "../../config/listeners.ts";
+import type { Config } from "../../config/load.ts";
+import { SECOND } from "../../util/duration.ts";
+import { UsageError } from "../../util/errors.ts";
+import type { Position } from "../../model/position.ts";
+import { didYouMean } from "../../util/spelling.ts";
+import { plural } from "../../util/text.ts";
+import { timeOf } from "../../util/time.ts";
+import { runListener } from "../../listener/listener.ts";
+import { Cursors } from "../../sources/aviso/cursors.ts";
+import { warnOfUnknownKeys } from "../../sources/aviso/schema_warning.ts";
+import { AvisoSource } from "../../sources/aviso/source.ts";
+import { DEFAULT_STARTUP_TIMEOUT } from "../../sources/aviso/subscription.ts";
+import type { Source } from "../../model/source.ts";
+import { avisoClient } from "../aviso_session.ts";
+import { echoListener, loadWithInline, noListeners, positionFlag } from "../listener_choice.ts";
+import { sayListenerFailed } from "../listener_failure.ts";
+import { parkingFor } from "../parking.ts";
+import type { Session } from "../session.ts";
+import { say } from "../stderr.ts";
+
+function chooseListener({ listeners }: Config, wanted: string | undefined): Listener {
+  if (listeners.length === 0) throw noListeners("replay --from 0");
+  const matching = wanted === undefined ? listeners : listeners.filter(({ name }) => name === wanted);
+  if (matching.length === 1) return matching[0];
+  const names = listeners.map(({ name }) => name);
+  const problem = matching.length > 0
+    ? "replay takes one listener"
+    : `no listener is named ${wanted}${didYouMean(wanted!, names)}`;
+  throw new UsageError(problem, `Choose one with --listener: ${names.join(", ")}`);
+}
+
+function endsBeforeStart(from: Position, until: Position): boolean {
+  if ("sequence" in from) return "sequence" in until && until.sequence < from.sequence;
+  return "date" in until && timeOf(until.date) < timeOf(from.date);
+}
+
+export async function replay(session: Session): Promise<number> {
+  const { args, log } = session;
+  const [from, until] = [positionFlag(args, "from"), positionFlag(args, "until")];
+  if (!from) throw new UsageError("replay needs --from", "For everything that is kept, give --from 0.");
+  if (until && endsBeforeStart(from, until)) throw new UsageError("--until lies before --from");
+  const config = loadWithInline(session, { outline: true });
+  const chosen = chooseListener(config, args.has("event") ? undefined : args.get("listener"));
+  // As in Aviso: with no cursor to move, a replay without triggers would do nothing at all.
+  const listener = chosen.triggers.length > 0
+    ? chosen
+    : { ...chosen, triggers: echoListener(config, chosen.event).triggers };
+  session.warnAbout({ ...config, listeners: [listener], services: [], http: undefined });
+  const runtime = session.runtime(config);
+  const stop = session.stopOnSignal();
+
+  let source: Source;
+  if (listener.source === "journal") {
+    source = (await session.existingJournal(config)).log.history(listener.event, from, until);
+  } else {
+    const client = avisoClient(session, config);
+    say(`Connecting to ${client.address}`);
+    await warnOfUnknownKeys(client, listener, log, AbortSignal.any([stop, AbortSignal.timeout(2 * SECOND)]));
+    const options = { ...listener, from, until, finite: true, startupTimeout: DEFAULT_STARTUP_TIMEOUT };
+    source = new AvisoSource(client, options, new Cursors().handleFor("", listener.event), log);
+  }
+
+  const counts = { done: 0, parked: 0 };
+  const park = parkingFor(session, config, listener, runtime, () => counts.parked++);
+  try {
+    await runListener(listener, source, runtime, stop, { park, onDone: () => counts.done++ });
+  } catch (error) {
+    if (session.stdoutClosed) return 0;
+    sayListenerFailed(listener.name, error, false);
+    return 1;
+  }
+  const parked = counts.parked > 0 ? `, ${counts.parked} parked` : "";
+  say(`${plural(counts.done, "notification")} replayed${parked}`);
+  return counts.parked > 0 ? 1 : 0;
+}

@@ -1,0 +1,47 @@
+import { ConfigError, formatProblem } from "../../config/error.ts";
+import { Place } from "../../config/file.ts";
+import { type Config, load } from "../../config/load.ts";
+import { findConfigFile } from "../../config/locations.ts";
+import { settingFields } from "../../config/settings.ts";
+import { printable } from "../../util/text.ts";
+import { outlinesOf, registered } from "../../store/config_registry.ts";
+import { gatherStatus } from "../../status/gather.ts";
+import { readSnapshots } from "../../status/snapshot_files.ts";
+import type { Session } from "../session.ts";
+import { statusText } from "../status_text.ts";
+
+/** A daemon goes on when its file is broken, and that is when its status is wanted most. */
+function outlineOf(session: Session): Config {
+  try {
+    return session.loadOutline();
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    const top = Place.open(findConfigFile(session.args.get("config"), session.env)!, []);
+    const written = top.at("data_dir").read(settingFields.data_dir);
+    const settings = { data_dir: written && top.beside(written) };
+    const config = { ...load({ files: [], env: session.env }), settings };
+    const dataDir = session.findDataDir(config);
+    const daemons = dataDir === undefined ? [] : readSnapshots(dataDir, session.clock.now());
+    if (!daemons.some(({ daemon }) => daemon.running)) throw error;
+    for (const problem of error.problems) session.log("warn", "cli.config.warning", formatProblem(problem));
+    return config;
+  }
+}
+
+export async function status(session: Session): Promise<number> {
+  const config = outlineOf(session);
+  const dataDir = session.findDataDir(config);
+  const journal = await session.journalIfAny(config);
+  const readers = journal ? await registered(journal, "readers") : [];
+  const status = await gatherStatus({
+    now: session.clock.now(),
+    journal,
+    snapshots: dataDir === undefined ? [] : readSnapshots(dataDir, session.clock.now()),
+    listeners: [...config.listeners, ...readers.map((reader) => ({ ...reader, source: "journal" as const }))],
+    services: [...outlinesOf(config), ...journal ? await registered(journal, "services") : []],
+  });
+  await session.stdout.write(
+    session.wantsJson ? `${printable(JSON.stringify(status))}\n` : statusText(status),
+  );
+  return 0;
+}

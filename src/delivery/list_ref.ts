@@ -1,0 +1,56 @@
+import type { Listener } from "../config/listeners.ts";
+import { BellhopError } from "../util/errors.ts";
+import { sha256 } from "../util/hash.ts";
+import { stringify, valueAt } from "../util/json.ts";
+
+/** Points at one item of a list that may be edited later. It holds no secret. */
+export interface ListRef {
+  readonly index: number;
+  readonly id?: string;
+  /** The list as it was. */
+  readonly list: readonly Shape[];
+}
+
+export interface Shape {
+  readonly id?: string;
+  readonly kind: string;
+  /** Too short to guess a secret from, and long enough to see an item move. */
+  readonly fingerprint: string;
+}
+
+export function shapeOf(kind: string, id: string | undefined, written: string): Shape {
+  return { id, kind, fingerprint: sha256(written).slice(0, 4) };
+}
+
+export function triggerShapes({ triggers, place }: Listener): Shape[] {
+  return triggers.map(({ settings: { type, id } }, index) =>
+    shapeOf(type, id, stringify(valueAt(place?.value, ["triggers", String(index)]) ?? null))
+  );
+}
+
+export function refTo(list: readonly Shape[], index: number): ListRef {
+  return { index, id: list[index].id, list };
+}
+
+/**
+ * The item's index in today's list.
+ * Undefined if that is in doubt. Items that were edited in place count as the same.
+ */
+export function locate({ index, id, list: then }: ListRef, now: readonly Shape[]): number | undefined {
+  const byId = id === undefined ? -1 : now.findIndex((item) => item.id === id);
+  if (byId >= 0) return byId;
+  if (now.length !== then.length || (id !== undefined && now[index].id !== undefined)) return undefined;
+  const stayed = now.every(({ kind, fingerprint }, at) =>
+    kind === then[at].kind &&
+    (fingerprint === then[at].fingerprint || !then.some((old) => old.fingerprint === fingerprint))
+  );
+  return stayed ? index : undefined;
+}
+
+/** For a parked delivery that `locate` cannot place. */
+export function listChanged(items: "triggers" | "targets", owner: string, failed: string): BellhopError {
+  return new BellhopError(
+    `the ${items} of ${owner} have changed, and no id says which one was ${failed}`,
+    "Restore the list to retry it, or drop it",
+  );
+}

@@ -1,0 +1,46 @@
+import type { Listener } from "../config/listeners.ts";
+
+// The patterns below take a part of JSON that is quick to recognise: no escapes, and little nesting.
+const CHARACTER = String.raw`[^"\\\x00-\x1f]`;
+const STRING = `"${CHARACTER}*"`;
+const SCALAR = String.raw`${STRING}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null`;
+
+function objectOf(value: string): string {
+  return String.raw`\{(?:${STRING}: ?${value}(?:, ?(?=")|(?=\})))*\}`;
+}
+
+function valueOf(depth: number): string {
+  if (depth === 0) return `(?:${SCALAR})`;
+  const inner = valueOf(depth - 1);
+  return String.raw`(?:${SCALAR}|${objectOf(inner)}|\[(?:${inner}(?:, ?(?![ \]])|(?=\])))*\])`;
+}
+
+const LATER_MEMBERS = [
+  String.raw`"sequence": ?(?:0|[1-9]\d{0,14})`,
+  `"identifier": ?${objectOf(valueOf(1))}`,
+  `"payload": ?${valueOf(3)}`,
+];
+const PLAIN_NOTIFICATION = new RegExp(
+  String.raw`^\{"event_type": ?"${CHARACTER}+"(?:, ?(?:${LATER_MEMBERS.join("|")}))*\}$`,
+);
+// A longer line could exhaust the pattern's stack.
+const LONGEST_LINE = 16 * 1024;
+
+/** Lists of quoted strings. A line without escapes that the listener takes holds one from each. */
+function cluesOf({ event, conditions }: Listener): string[][] {
+  return [...conditions.map(({ holds }) => holds.onlyStrings), event === "" ? undefined : [event]]
+    .filter((strings) => strings !== undefined)
+    .map((strings) => strings.map((string) => `"${string}"`));
+}
+
+/**
+ * Tells, without parsing it, that a line is a valid notification which none of `listeners` would take.
+ * Parsing is most of the cost of filtering a file. False means only that the line has to be parsed.
+ */
+export function prefilterFor(listeners: readonly Listener[]): (line: string) => boolean {
+  const clues = listeners.map(cluesOf);
+  return (line) =>
+    line.length <= LONGEST_LINE &&
+    !clues.some((lists) => lists.every((list) => list.some((clue) => line.includes(clue)))) &&
+    PLAIN_NOTIFICATION.test(line);
+}

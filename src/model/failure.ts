@@ -1,0 +1,36 @@
+import { BellhopError } from "../util/errors.ts";
+
+/**
+ * Why a request got no reply that counts.
+ * - `connection`: no such host, no connection, or a proxy that made none. Nothing was sent.
+ * - `certificate`: the server's was refused. Nothing was sent.
+ * - `timeout`: no answer in time. Any kind of trigger that outlasts its timeout has this.
+ * - `reply`: the server was reached, and hung up, spoke no HTTP or redirected badly.
+ * - `local`: bellhop's own trouble, such as too many open files. It says nothing of the server.
+ */
+export type TransportKind = "connection" | "certificate" | "timeout" | "reply" | "local";
+
+interface FailureDetails {
+  hint?: string;
+  /** The same notification would fail the same way again. */
+  deterministic?: boolean;
+  status?: number;
+  retryAfterMs?: number;
+  transport?: TransportKind;
+}
+
+/** Why one attempt failed, classified for the retry loop. */
+export class AttemptFailed extends BellhopError {
+  readonly deterministic: boolean;
+  readonly status: number | undefined;
+  readonly retryAfterMs: number | undefined;
+  readonly transport: TransportKind | undefined;
+
+  constructor(message: string, details: FailureDetails = {}) {
+    super(message, details.hint);
+    this.deterministic = details.deterministic ?? false;
+    this.status = details.status;
+    this.retryAfterMs = details.retryAfterMs;
+    this.transport = details.transport;
+  }
+}

@@ -1,0 +1,90 @@
+import { InputError } from "../util/errors.ts";
+import {
+  asText,
+  isExactNumber,
+  isObject,
+  type Json,
+  type JsonObject,
+  numberFrom,
+  stringify,
+  valueAt,
+} from "../util/json.ts";
+import { sharedJson } from "./large_notification.ts";
+
+/** An unsigned 64-bit position. It is a bigint only beyond `Number.MAX_SAFE_INTEGER`. */
+export type Sequence = number | bigint;
+
+/** What every source yields and every trigger receives. */
+export interface Notification {
+  readonly event_type: string;
+  readonly sequence: Sequence;
+  readonly identifier: JsonObject;
+  readonly payload: Json;
+  /** The JSON text of the CloudEvent that carried it, if one did. */
+  readonly cloudEvent?: string;
+}
+
+export function parseSequence(digits: string): Sequence | undefined {
+  if (!/^\d{1,20}$/.test(digits)) return undefined;
+  const small = Number(digits);
+  if (Number.isSafeInteger(small)) return small;
+  return BigInt(digits) < 2n ** 64n ? BigInt(digits) : undefined;
+}
+
+/** The sequence that a JSON number stands for. */
+export function sequenceOf(value: unknown): Sequence | undefined {
+  if (Number.isSafeInteger(value)) return (value as number) >= 0 ? value as number : undefined;
+  return typeof value === "number" || isExactNumber(value) ? parseSequence(asText(value)) : undefined;
+}
+
+export function sequenceToJson(sequence: Sequence): Json {
+  return typeof sequence === "number" ? sequence : numberFrom(String(sequence));
+}
+
+/** A replacer for `JSON.stringify`, which would throw at a large sequence. */
+export function bigIntAsNumber(_key: string, value: unknown): unknown {
+  return typeof value === "bigint" ? numberFrom(String(value)) : value;
+}
+
+/** Reads the four-member form. `position` stands in for a missing sequence. */
+export function notificationFrom(value: Json, position: Sequence): Notification {
+  if (!isObject(value)) throw new InputError("a notification must be a JSON object");
+  const { event_type, payload = null } = value;
+  if (typeof event_type !== "string" || event_type === "") {
+    throw new InputError("event_type must be a non-empty string");
+  }
+  const identifier = value.identifier ?? {};
+  if (!isObject(identifier)) throw new InputError("identifier must be an object");
+  const sequence = value.sequence === undefined || value.sequence === null
+    ? position
+    : sequenceOf(value.sequence);
+  if (sequence === undefined) {
+    throw new InputError("sequence must be a whole number from 0 to 2^64-1, without quotes or a point");
+  }
+  return { event_type, sequence, identifier, payload };
+}
+
+/** The four members in Aviso's order, compact. */
+export function notificationJson(notification: Notification): string {
+  return sharedJson(notification, writeJson);
+}
+
+function writeJson({ event_type, sequence, identifier, payload }: Notification): string {
+  return `{"event_type":${stringify(event_type)},"sequence":${sequence},` +
+    `"identifier":${stringify(identifier)},"payload":${stringify(payload)}}`;
+}
+
+export const PATH_RULE = "must start with event_type, sequence, identifier or payload";
+
+/** Whether some notification could have a value at `path`. */
+export function isPossiblePath([member, ...rest]: readonly string[]): boolean {
+  if (member === "event_type" || member === "sequence") return rest.length === 0;
+  return member === "identifier" || member === "payload";
+}
+
+export function notificationValue(notification: Notification, path: readonly string[]): Json | undefined {
+  const { event_type, sequence, identifier, payload } = notification;
+  if (path[0] === "identifier") return valueAt(identifier, path, 1);
+  if (path[0] === "payload") return valueAt(payload, path, 1);
+  return valueAt({ event_type, sequence: sequenceToJson(sequence), identifier, payload }, path);
+}

@@ -1,0 +1,33 @@
+import type { Notification } from "./notification.ts";
+
+/** A notification that is the listener's to finish. */
+export interface Item {
+  readonly notification: Notification;
+  /** Call once, when it is delivered, parked or filtered out. Without the call it comes again next run. */
+  ack(): void;
+}
+
+/** Where one listener's notifications come from. It turns acknowledgements into its own kind of cursor. */
+export interface Source {
+  /**
+   * Yields batches, and reads no further ahead than it is asked to. Ends when `stop` aborts.
+   * It awaits `flush` before it stores a cursor, so that the work is on disk first.
+   */
+  read(stop: AbortSignal, flush: () => Promise<void>): AsyncIterable<readonly Item[]>;
+  /** How many notifications it has read that are not finished, if it keeps count. */
+  readonly lag?: number;
+  /** For a source that hands out no more than the listener can run at once. */
+  resize?(concurrency: number): void;
+  /** Stores what has been acknowledged and lets the rest go. Called once, after the last `ack`. */
+  close?(): Promise<void>;
+}
+
+/** For sources that keep no cursor. */
+export function withoutCursor(notification: Notification): Item {
+  return { notification, ack: ignore };
+}
+
+function ignore(): void {}
+
+/** The least time between two writes of a cursor, in milliseconds. A crash repeats about this much work. */
+export const CURSOR_PAUSE = 100;

@@ -1,0 +1,198 @@
+import { serviceKey } from "../config/services.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
+import { KeyedMutex } from "../util/keyed_mutex.ts";
+import { Wakeup } from "../util/wakeup.ts";
+import type { Runtime } from "../io/runtime.ts";
+import { MemoryFallbackTable } from "../store/memory_fallback_table.ts";
+import { JournalUnavailable, type Store, type Table } from "../store/store.ts";
+import {
+  declare,
+  dueTransition,
+  hold,
+  initialState,
+  isStale,
+  type ProbeState,
+  release,
+  report,
+  type Unpublished,
+} from "./machine.ts";
+import { silencedUntil, type Silences, silenceTable } from "./silences.ts";
+import { type Series, seriesKey, type Transition, transitionEntry } from "./transition.ts";
+
+/** A transition whose webhooks are not all delivered or parked. */
+export interface Alert {
+  readonly transition: Transition;
+  readonly order: number;
+  /** The `mark` of each delivery that is done with. */
+  readonly settled: readonly string[];
+}
+
+type Change = (state: ProbeState) => ProbeState;
+
+// How long another worker's transition may lie unpublished before we take that worker for dead.
+const ABANDONED_AFTER = 10 * SECOND;
+const REPEAT_WINDOW = MINUTE;
+const FORGOTTEN_AT_ONCE = 256;
+
+/** Keyed by `seriesKey`. */
+export function stateTable(journal: Store): Table<ProbeState> {
+  return journal.records.table("probes");
+}
+
+/**
+ * Keeps probe state, and publishes its transitions. A transition is decided in the same write as the state
+ * that it follows from, so a crash can repeat its publication but never lose it or change its id.
+ */
+export class ProbeStateStore {
+  readonly worker = crypto.randomUUID().slice(0, 8);
+  /** Keyed by transition id. */
+  readonly outbox: MemoryFallbackTable<Alert>;
+  readonly queued = new Wakeup();
+  #states: MemoryFallbackTable<ProbeState>;
+  #silences: MemoryFallbackTable<Silences>;
+  /** The series that have a held transition. */
+  #holding: Table<Series>;
+  #publishing = new KeyedMutex();
+  /**
+   * When each id of the last minute was reported, the oldest first.
+   * A series remembers only its own newest.
+   */
+  #reported = new Map<string, number>();
+  #warnedAt = -Infinity;
+
+  constructor(
+    readonly journal: Store,
+    private readonly runtime: Pick<Runtime, "clock" | "log">,
+    private readonly hasTargets: (transition: Transition) => boolean,
+  ) {
+    const warn = (error: Error): void => this.#warn(error);
+    this.outbox = new MemoryFallbackTable(journal.records.table("outbox"), warn);
+    this.#states = new MemoryFallbackTable(stateTable(journal), warn);
+    this.#silences = new MemoryFallbackTable(silenceTable(journal), warn);
+    this.#holding = journal.records.table("held");
+  }
+
+  #warn({ message }: Error): void {
+    const { clock, log } = this.runtime;
+    if (clock.elapsed() - this.#warnedAt < MINUTE) return;
+    this.#warnedAt = clock.elapsed();
+    log("warn", "journal.unavailable", `${message}; probes go on from memory`);
+  }
+
+  async isSilenced(service: Pick<Series, "scope" | "name">): Promise<boolean> {
+    const silences = await this.#silences.get(serviceKey(service));
+    return silencedUntil(silences, this.runtime.clock.now()) !== undefined;
+  }
+
+  /** Changes a state. A `durable` change rejects where another would be kept in memory. */
+  async update(series: Series, change: Change, durable = false): Promise<ProbeState> {
+    const changeAny = (old = initialState(this.runtime.clock.now())): ProbeState => change(old);
+    return (await this.#states[durable ? "updateDurably" : "update"](seriesKey(series), changeAny))!;
+  }
+
+  stateOf(series: Series): Promise<ProbeState> {
+    return this.update(series, (state) => state);
+  }
+
+  /** Changes a state, and publishes the transition that is then due, unless its service is silenced. */
+  async observe(series: Series, kind: string, change: Change, durable = false): Promise<ProbeState> {
+    let state = await this.update(series, change, durable);
+    if (dueTransition(state) && !await this.isSilenced(series)) {
+      state = await this.update(
+        series,
+        (old) => declare(old, series, kind, this.runtime.clock.now(), this.worker),
+      );
+    }
+    if (state.unpublished.some((each) => this.#isOurs(each))) {
+      await this.#publish(series).catch((error) => {
+        if (!(error instanceof JournalUnavailable)) throw error;
+        this.#warn(error);
+      });
+    }
+    return state;
+  }
+
+  /** Takes a transition that another program observed. Resolves once it is on disk. */
+  async report(transition: Transition): Promise<void> {
+    const { scope, name, pod, probe, transition_id } = transition;
+    if (this.#wasJustReported(transition_id)) return;
+    const series = { scope, name, pod, probe };
+    const now = this.runtime.clock.now();
+    const isSilenced = await this.isSilenced(series);
+    const change: Change = (old) => {
+      const state = isSilenced ? hold(old, transition) : report(old, transition, now, this.worker);
+      return state === old ? old : { ...state, reportedAt: now };
+    };
+    const { held } = await this.update(series, change, true);
+    if (held) await this.#holding.update(seriesKey(series), (old) => old ?? series);
+    await this.#publish(series);
+    this.#reported.set(transition_id, this.runtime.clock.elapsed());
+  }
+
+  #wasJustReported(id: string): boolean {
+    for (const [oldest, at] of this.#reported) {
+      if (this.runtime.clock.elapsed() - at < REPEAT_WINDOW) break;
+      this.#reported.delete(oldest);
+    }
+    return this.#reported.has(id);
+  }
+
+  /** Publishes the reported transitions whose silence has ended. */
+  async releaseHeld(): Promise<void> {
+    for (const [key, series] of await this.#holding.list()) {
+      if (await this.isSilenced(series)) continue;
+      const change: Change = (old) => release(old, this.runtime.clock.now(), this.worker);
+      const { unpublished } = await this.update(series, change, true);
+      await this.#publish(series);
+      if (unpublished.every((each) => this.#isOurs(each))) await this.#holding.update(key, () => undefined);
+    }
+  }
+
+  /** Forgets the pods that were last reported before `time`. An orchestrator names new ones without end. */
+  async prune(time: number): Promise<void> {
+    const stale = (await this.#states.list()).filter(([, state]) => isStale(state, time));
+    // The state numbers a series' alerts, so it has to outlast them.
+    const alerting = new Set((await this.outbox.list()).map(([, { transition }]) => seriesKey(transition)));
+    const keys = stale.map(([key]) => key).filter((key) => !alerting.has(key));
+    const forget = (key: string): Promise<unknown> =>
+      this.#states.updateDurably(key, (old) => old && isStale(old, time) ? undefined : old);
+    while (keys.length > 0) await Promise.all(keys.splice(-FORGOTTEN_AT_ONCE).map(forget));
+  }
+
+  #isOurs({ by, at }: Unpublished): boolean {
+    return by === this.worker || !this.journal.isShared || this.runtime.clock.now() - at > ABANDONED_AFTER;
+  }
+
+  #publish(series: Series): Promise<void> {
+    const amend = (change: (list: readonly Unpublished[]) => Unpublished[]): Promise<unknown> =>
+      this.update(series, (old) => ({ ...old, unpublished: change(old.unpublished) }));
+    return this.#publishing.take(seriesKey(series), async () => {
+      const { unpublished } = await this.stateOf(series);
+      // One of ours carries the earlier ones with it, or they would arrive out of order.
+      const due = unpublished.slice(0, unpublished.findLastIndex((each) => this.#isOurs(each)) + 1);
+      if (due.length === 0) return;
+      const last = due.at(-1)!.order;
+      for (const { transition, order } of due.filter(({ isQueued }) => !isQueued)) {
+        await this.#enqueue(transition, order);
+      }
+      try {
+        await this.journal.log.append(due.map(({ transition }) => transitionEntry(transition)), {
+          own: true,
+        });
+      } catch (error) {
+        await amend((list) => list.map((each) => each.order <= last ? { ...each, isQueued: true } : each));
+        throw error;
+      }
+      await amend((list) => list.filter(({ order }) => order > last));
+    });
+  }
+
+  async #enqueue(transition: Transition, order: number): Promise<void> {
+    const { pod, probe, reason, transition_id, transition: slot } = transition;
+    const message = slot === "failure" ? `${pod} ${probe} failed: ${reason}` : `${pod} ${probe} recovered`;
+    this.runtime.log(slot === "failure" ? "warn" : "info", `probe.${slot}`, message, { transition_id });
+    if (!this.hasTargets(transition)) return;
+    await this.outbox.update(transition_id, (old) => old ?? { transition, order, settled: [] });
+    this.queued.notify();
+  }
+}

@@ -1,0 +1,77 @@
+// From Aviso's publish request, and from a hook's request, to a journal entry.
+import type { Hook } from "../../config/http.ts";
+import { isObject, type Json, type JsonObject, tryParseJson, valueAt } from "../../util/json.ts";
+import { isFormType, isJsonType, mediaType } from "../../io/media_type.ts";
+import type { Entry } from "../../store/store.ts";
+import { checkEventType, repeatKey } from "../../store/publishing.ts";
+import { bodyText, headerText, jsonBody, opensAsJson } from "./content.ts";
+import type { RequestHeaders } from "../exchange.ts";
+import { standardHeader } from "../guards.ts";
+import { Refusal, refusedAs } from "../refusal.ts";
+
+function deliveryKey(event: string, headers: RequestHeaders): string | undefined {
+  const id = standardHeader(headers, "id") || headers.get("x-github-delivery") ||
+    headers.get("idempotency-key");
+  return id ? repeatKey("delivery", event, id) : undefined;
+}
+
+export function publishedEntry(
+  headers: RequestHeaders,
+  body: Uint8Array,
+  reserved: readonly string[],
+): Entry {
+  const request = jsonBody(headers, body);
+  const misshapen = (message: string): Refusal => new Refusal(400, "INVALID_REQUEST_SHAPE", message);
+  if (!isObject(request)) throw misshapen("the request must be a JSON object");
+  const { event_type, identifier = {}, payload = null, ...others } = request;
+  const [unknown] = Object.keys(others);
+  if (unknown !== undefined) {
+    throw new Refusal(
+      400,
+      "UNKNOWN_FIELD",
+      `unknown field ${unknown.slice(0, 64)}: expected event_type, identifier or payload`,
+    );
+  }
+  if (typeof event_type !== "string") throw misshapen("event_type is required, as a string");
+  if (!isObject(identifier)) throw misshapen("identifier must be an object");
+  refusedAs("INVALID_NOTIFICATION_REQUEST", () => checkEventType(event_type, reserved));
+  return { event_type, identifier, payload, repeatKey: deliveryKey(event_type, headers) };
+}
+
+function formPayload(text: string): Json {
+  // `curl -d` calls everything a form.
+  if (opensAsJson(text)) return tryParseJson(text) ?? text;
+  if (!/^[^\s=]+=/.test(text)) return text;
+  const fields = Map.groupBy(new URLSearchParams(text), ([name]) => name);
+  const valueOf = (pairs: string[][]): Json =>
+    pairs.length > 1 ? pairs.map(([, value]) => value) : pairs[0][1];
+  const form = Object.fromEntries(fields.entries().map(([name, pairs]) => [name, valueOf(pairs)]));
+  // GitHub and Slack can wrap their JSON in one field.
+  const wrapped = fields.size === 1 && typeof form.payload === "string"
+    ? tryParseJson(form.payload)
+    : undefined;
+  return isObject(wrapped) ? wrapped : form;
+}
+
+function hookPayload(headers: RequestHeaders, body: Uint8Array): Json {
+  if (body.length === 0) return null;
+  const type = mediaType(headers);
+  if (isJsonType(type)) return jsonBody(headers, body);
+  const text = bodyText(headers, body);
+  return isFormType(type) ? formPayload(text) : text;
+}
+
+export function hookEntry(
+  name: string,
+  { identifiers }: Hook,
+  headers: RequestHeaders,
+  body: Uint8Array,
+): Entry {
+  const payload = hookPayload(headers, body);
+  const identifier: JsonObject = {};
+  for (const [key, from] of Object.entries(identifiers)) {
+    const value = "header" in from ? headerText(headers, from.header) : valueAt(payload, from.path);
+    if (value !== undefined) identifier[key] = value;
+  }
+  return { event_type: name, identifier, payload, repeatKey: deliveryKey(name, headers) };
+}

@@ -1,0 +1,62 @@
+// Single messages of a stream.
+import type { MsgRequest, StoredMsg } from "@nats-io/jetstream";
+import { InputError } from "../../util/errors.ts";
+import { MAX_DEPTH } from "../../util/json.ts";
+import type { Notification } from "../../model/notification.ts";
+import { decodeUtf8 } from "../../util/text.ts";
+import { decodeEntry } from "../encoding.ts";
+import type { Link } from "./cluster.ts";
+import { allEvents, eventSubject } from "./names.ts";
+
+type Message = Pick<StoredMsg, "data" | "seq">;
+
+/** Anybody with access can publish to our subjects. Throws an InputError for what is not ours. */
+export function readMessage({ data, seq }: Message, event: string): Notification {
+  // The stored form wraps a payload in one more level.
+  const notification = decodeEntry(decodeUtf8(data), seq, { depth: MAX_DEPTH + 2, values: Infinity });
+  if (notification.event_type !== event) throw new InputError("its event_type is not that of its subject");
+  return notification;
+}
+
+/** As much of an unreadable message as can be parked, when JSON may take six bytes for each of its own. */
+export function standInFor({ data, seq }: Message, event: string, maxPayload: number): Notification {
+  const payload = new TextDecoder().decode(data.subarray(0, maxPayload / 8));
+  return { event_type: event, sequence: seq, identifier: {}, payload };
+}
+
+/** The first message on a subject at or after a sequence. */
+export function messageFrom(
+  { manager }: Link,
+  stream: string,
+  subject: string,
+  seq: number,
+): Promise<StoredMsg | null> {
+  return manager.streams.getMessage(stream, { seq, next_by_subj: subject } as MsgRequest);
+}
+
+export function lastMessage({ manager }: Link, stream: string, subject: string): Promise<StoredMsg | null> {
+  return manager.streams.getMessage(stream, { last_by_subj: subject });
+}
+
+export function eventAfter(link: Link, event: string, sequence: number): Promise<StoredMsg | null> {
+  return messageFrom(link, link.stream, eventSubject(link.stream, event), sequence + 1);
+}
+
+/** 0 if there is none. */
+export async function lastOfEvent(link: Link, event: string): Promise<number> {
+  return (await lastMessage(link, link.stream, eventSubject(link.stream, event)))?.seq ?? 0;
+}
+
+/** The last sequence that was stored before `time`. */
+export async function lastBefore(link: Link, time: number): Promise<number> {
+  const { stream, manager } = link;
+  const { state } = await manager.streams.info(stream);
+  let [low, high] = [Math.max(0, state.first_seq - 1), state.last_seq];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    const message = await messageFrom(link, stream, allEvents(stream), middle);
+    if (message && message.time.getTime() < time) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}

@@ -1,0 +1,37 @@
+import type { JournalSettings } from "../../config/journal.ts";
+import type { Runtime } from "../../io/runtime.ts";
+import type { Leases, OnRefusal, Records, Store } from "../store.ts";
+import { Cluster } from "./cluster.ts";
+import { takeLease } from "./lease.ts";
+import { NatsLog } from "./log.ts";
+import { NatsTable } from "./table.ts";
+
+/** The journal on NATS JetStream, shared by every worker. */
+export class NatsStore implements Store {
+  readonly isShared = true;
+  readonly location: string;
+  readonly log: NatsLog;
+  readonly records: Records;
+  readonly leases: Leases;
+  #cluster: Cluster;
+
+  constructor(
+    settings: JournalSettings,
+    runtime: Pick<Runtime, "clock" | "log"> & { readonly onRefusal?: OnRefusal },
+  ) {
+    const cluster = this.#cluster = new Cluster(settings, runtime.log, (link) => this.log.enrolAgain(link));
+    this.location = cluster.location;
+    this.log = new NatsLog(cluster, runtime);
+    this.records = { table: (name) => new NatsTable(cluster, name, runtime.clock) };
+    this.leases = { take: (name) => takeLease(cluster, name, runtime.clock) };
+  }
+
+  /** Whether any worker has set it up. Everything else does that if none has. */
+  exists(): Promise<boolean> {
+    return this.#cluster.exists();
+  }
+
+  close(): Promise<void> {
+    return this.#cluster.close();
+  }
+}

@@ -1,0 +1,140 @@
+import { type Clock, sleep } from "../../util/clock.ts";
+import { BellhopError, reasonOf } from "../../util/errors.ts";
+import { LARGE, LargeNotifications } from "../../model/large_notification.ts";
+import type { Notification } from "../../model/notification.ts";
+import type { Position } from "../../model/position.ts";
+import { Wakeup } from "../../util/wakeup.ts";
+import { decodeEntry, storageTime } from "../encoding.ts";
+import type { Database } from "./database.ts";
+
+const BATCH_ROWS = 256;
+const BATCH_BYTES = 1024 * 1024;
+// How soon we see what another process wrote.
+const POLL_INTERVAL = 50;
+
+interface Row {
+  readonly sequence: number;
+  readonly body: string;
+}
+
+/** Reads the notifications of a database in order, and waits for more. */
+export class LogReader {
+  #arrivals = new Map<string, Wakeup>();
+  #closed = new AbortController();
+  #isPolling = false;
+  #large = new LargeNotifications();
+
+  constructor(private readonly database: Database, private readonly clock: Clock) {}
+
+  /** The highest sequence ever given out. */
+  end(): number {
+    return this.database.number("SELECT seq FROM sqlite_sequence WHERE name = 'notifications'") ?? 0;
+  }
+
+  /** The sequence after which reading starts. */
+  startOf(event: string, from: Position): number {
+    if ("sequence" in from) return Math.min(Number(from.sequence), this.end());
+    const sql =
+      "SELECT sequence - 1 FROM notifications WHERE event = ? AND time >= ? ORDER BY sequence LIMIT 1";
+    return this.database.number(sql, event, storageTime(from)) ?? this.end();
+  }
+
+  /** The last sequence to read. */
+  endOf(event: string, until: Position | undefined): number {
+    if (!until) return this.end();
+    if ("sequence" in until) return Math.min(Number(until.sequence), this.end());
+    const sql =
+      "SELECT sequence FROM notifications WHERE event = ? AND time <= ? ORDER BY sequence DESC LIMIT 1";
+    return this.database.number(sql, event, storageTime(until)) ?? 0;
+  }
+
+  /** Batches after one sequence and up to another. Without an end it waits for more. */
+  async *read(
+    event: string,
+    after: number,
+    end: number | undefined,
+    stop: AbortSignal,
+  ): AsyncGenerator<Notification[]> {
+    let rows = 1;
+    while (!stop.aborted) {
+      const batch = this.#batch(event, after, end ?? Number.MAX_SAFE_INTEGER, rows);
+      if (batch.length > 0) {
+        after = Number(batch.at(-1)!.sequence);
+        rows = Math.min(BATCH_ROWS, 2 * batch.length + 8);
+        yield batch;
+        // Triggers that never wait would keep signals and requests from being heard.
+        await new Promise(setImmediate);
+      } else if (end === undefined) await this.#arrival(event, stop);
+      else return;
+    }
+  }
+
+  #batch(event: string, after: number, end: number, rows: number): Notification[] {
+    const range = "FROM notifications WHERE event = ? AND sequence > ? AND sequence <= ? ORDER BY sequence";
+    // Sizes come from row headers, so large bodies are not read until they fit.
+    const sizes = this.database.rows<{ sequence: number; size: number }>(
+      `SELECT sequence, octet_length(body) AS size ${range} LIMIT ?`,
+      event,
+      after,
+      end,
+      rows,
+    );
+    let bytes = 0;
+    const cut = sizes.findIndex(({ size }) => size >= LARGE || (bytes += size) > BATCH_BYTES);
+    const last = sizes.at(cut < 0 ? -1 : Math.max(0, cut - 1));
+    if (!last) return [];
+    const read = (): Row[] =>
+      this.database.rows(`SELECT sequence, body ${range}`, event, after, last.sequence);
+    if (cut !== 0) return this.#decode(read());
+    return [this.#large.get(String(last.sequence), last.size, () => {
+      const rows = read();
+      return () => this.#decode(rows)[0];
+    })];
+  }
+
+  /** Ends before a damaged row, so that everything up to it is delivered. */
+  #decode(rows: Row[]): Notification[] {
+    const batch: Notification[] = [];
+    try {
+      for (const { sequence, body } of rows) batch.push(decodeEntry(body, sequence));
+      return batch;
+    } catch (error) {
+      if (batch.length > 0) return batch;
+      const [{ sequence }] = rows;
+      throw new BellhopError(
+        `notification ${sequence} in the journal ${this.database.path} is damaged: ${reasonOf(error)}`,
+        `Restore the file, or go on after it with --from ${sequence}.`,
+      );
+    }
+  }
+
+  announce(event: string): void {
+    this.#arrivals.get(event)?.notify();
+  }
+
+  #arrival(event: string, stop: AbortSignal): Promise<void> {
+    if (!this.#arrivals.has(event)) this.#arrivals.set(event, new Wakeup());
+    if (!this.#isPolling) this.#pollOtherWriters();
+    return this.#arrivals.get(event)!.wait(stop);
+  }
+
+  async #pollOtherWriters(): Promise<void> {
+    this.#isPolling = true;
+    for (let seen: number | undefined; !this.#closed.signal.aborted;) {
+      try {
+        const version = this.database.number("PRAGMA data_version");
+        // Lets the reader that started this begin to wait.
+        await Promise.resolve();
+        if (version !== seen) this.#arrivals.forEach((arrival) => arrival.notify());
+        seen = version;
+      } catch {
+        // Whoever next reads or writes reports it.
+      }
+      await sleep(this.clock, POLL_INTERVAL, this.#closed.signal);
+    }
+  }
+
+  close(): void {
+    this.#closed.abort();
+  }
+}

@@ -1,0 +1,127 @@
+import { BellhopError } from "../util/errors.ts";
+import type { Notification, Sequence } from "../model/notification.ts";
+import type { Position } from "../model/position.ts";
+import type { Source } from "../model/source.ts";
+
+/** A notification before the journal has numbered it. */
+export interface Entry extends Omit<Notification, "sequence"> {
+  /** Entries with an equal key are stored once. */
+  readonly repeatKey?: string;
+}
+
+/** Whose cursor it is. A listener that changes its event is a new reader. */
+export interface Reader {
+  readonly name: string;
+  readonly event: string;
+}
+
+export interface ReadOptions {
+  readonly concurrency: number;
+  /** Beats the cursor. */
+  readonly from?: Position;
+  /** End with what is stored now. */
+  readonly once?: boolean;
+  /** Must store a message that another program put in a shared journal. Its text is the payload. */
+  onUnreadable(standIn: Notification, reason: string, stop: AbortSignal): Promise<void>;
+}
+
+export interface CursorStatus {
+  readonly cursor: Sequence;
+  /** How many notifications of its event are not finished. */
+  readonly lag: number;
+}
+
+/** Tells of the changes to a table. */
+export interface Feed {
+  /** Resolves once it has told of every write that had resolved, in any process, before the call. */
+  sync(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** JSON values by key. Every write is durable once it resolves. */
+export interface Table<Value> {
+  get(key: string): Promise<Value | undefined>;
+  /**
+   * Replaces a value atomically and resolves with the new one. Undefined deletes it, and the same object
+   * leaves it alone. `change` may be called more than once.
+   */
+  update(key: string, change: (old: Value | undefined) => Value | undefined): Promise<Value | undefined>;
+  /** The values written longest ago, more or less. */
+  list(limit?: number): Promise<[key: string, value: Value][]>;
+  /** After a crash it may include deleted keys that no `list` has passed yet. */
+  count(): Promise<number>;
+  /**
+   * Resolves once `onChange` has heard of every value. It then hears of each key's later values in order,
+   * perhaps skipping some, and of undefined for a deletion. It outlasts an outage of the journal.
+   */
+  follow(onChange: (key: string, value: Value | undefined) => void): Promise<Feed>;
+}
+
+export interface Records {
+  table<Value>(name: string): Table<Value>;
+}
+
+/** The right to do something that only one process may do at a time. It ends with its process. */
+export interface Lease {
+  /** Aborts once another process may have it. */
+  readonly lost: AbortSignal;
+  release(): Promise<void>;
+}
+
+export interface Leases {
+  /** Undefined if it is taken. */
+  take(name: string): Promise<Lease | undefined>;
+}
+
+/** The journal cannot be reached, or cannot store. Nothing was accepted, and trying again may help. */
+export class JournalUnavailable extends BellhopError {}
+/** An entry is larger than this journal can ever store. */
+export class EntryTooLarge extends BellhopError {}
+
+/** Hears of each write that the journal could not make, and of how many bytes it was. */
+export type OnRefusal = (error: JournalUnavailable, bytes: number) => void;
+
+/** `parkedShare` is the part of it that parked deliveries take, from 0 to 1. */
+export function journalFull(parkedShare = 0): JournalUnavailable {
+  if (parkedShare >= 0.25) {
+    return new JournalUnavailable(
+      `the journal is full, and parked deliveries take ${Math.round(100 * parkedShare)}% of it`,
+      "Retry or drop them with bellhop failed, or raise journal.max_size.",
+    );
+  }
+  return new JournalUnavailable(
+    "the journal is full",
+    "Raise journal.max_size or shorten journal.retention. A listener that lags holds notifications too.",
+  );
+}
+
+/** Numbered notifications, and their readers' cursors. */
+export interface NotificationLog {
+  /** In bytes. Past it, only our own notifications are taken. */
+  limitSize(maxSize: number): Promise<void>;
+  /** Rejects if it is gone, or has no room for this many bytes. Writes nothing. */
+  checkRoom(bytes: number): Promise<void>;
+  /** Resolves once the entries are on disk. */
+  append(entries: readonly Entry[], options?: { own?: boolean }): Promise<void>;
+  /** Gives each reader that has no cursor one at the journal's end. */
+  enrol(readers: readonly Reader[]): Promise<void>;
+  /** Reads a reader's event from its cursor on, and moves that cursor. */
+  subscribe(reader: Reader, options: ReadOptions): Promise<Source>;
+  /** Reads what is stored of an event, and moves no cursor. */
+  history(event: string, from: Position, until?: Position): Source;
+  cursorStatus(reader: Reader): Promise<CursorStatus | undefined>;
+  /** Removes what was stored before `time`, unless one of `holders` has not finished it. */
+  prune(time: number, holders: readonly Reader[]): Promise<void>;
+}
+
+/** All that bellhop keeps. Users know it as the journal. */
+export interface Store {
+  /** Where it is, without credentials. */
+  readonly location: string;
+  /** Whether other machines use it too. */
+  readonly isShared: boolean;
+  readonly log: NotificationLog;
+  readonly records: Records;
+  readonly leases: Leases;
+  close(): Promise<void>;
+}
