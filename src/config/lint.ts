@@ -106,8 +106,13 @@ function* lintJournalListeners({ listeners, journal }: Config): Generator<Findin
 function probesOneAddress({ http_get, tcp_socket }: Probe, pods: readonly Pod[]): boolean {
   const selector = http_get ?? tcp_socket;
   if (!selector || pods.length < 2) return false;
-  const addressOf = (pod: Pod): string =>
-    forPod(http_get?.url ?? `${pod.host}:${pod.port ?? selector.port}${http_get?.path ?? ""}`, pod);
+  function addressOf(pod: Pod): string {
+    const host = pod.host.includes(":") ? `[${pod.host}]` : pod.host;
+    const written = http_get?.url ?? `http://${host}:${pod.port ?? selector!.port}${http_get?.path ?? ""}`;
+    const url = forPod(written, { ...pod, host });
+    // A URL has one spelling for each host, whatever its case or its form of an IPv6 address.
+    return URL.parse(url)?.href ?? url;
+  }
   const first = addressOf(pods[0]);
   return pods.every((pod) => addressOf(pod) === first);
 }

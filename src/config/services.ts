@@ -17,6 +17,7 @@ import {
 } from "../model/fields.ts";
 import { withoutBrackets } from "../util/host.ts";
 import { registerSecret } from "../model/secrets.ts";
+import { inheritEnvField } from "../triggers/command_env.ts";
 import { readEnvFile } from "./env_file.ts";
 import type { Place } from "./file.ts";
 import { type Assets, onProbeField, type Slot, type Target } from "./on_probe.ts";
@@ -41,6 +42,8 @@ export interface Service {
   readonly probes: readonly Probe[];
   /** A shell command. */
   readonly restart?: string;
+  /** Which of our variables `restart` and `exec` probes get. */
+  readonly inheritEnv: boolean | readonly string[];
   readonly onProbe: Record<Slot, readonly Target[]>;
   readonly place: Place;
 }
@@ -100,6 +103,7 @@ const entries = {
   env_from: withDefault(listOf(filledText), []),
   probes: withDefault(probesField, {}),
   restart: optional(holdingSecrets(filledText)),
+  inherit_env: inheritEnvField,
 };
 
 export const SERVICE_KEYS = [...Object.keys(entries), "on_probe"];
@@ -195,6 +199,7 @@ export function readServices(places: readonly Place[], assets: Assets, env: Env)
       pods: podsOf(written),
       probes: probesOf(written).map((probe) => withHttpPort(probe, written, place)),
       restart,
+      inheritEnv: written.inherit_env,
       onProbe,
       place,
     };

@@ -104,10 +104,10 @@ async function sample(
   { stateStore, stalls, runtime }: MonitorContext,
   { sampling, isStopped, isRound }: ReadOptions,
 ): Promise<Reading | undefined> {
-  const { service: { kind }, pod, probe } = subject;
+  const { service: { kind }, probe } = subject;
   const { clock } = runtime;
   const [startedAt, began, before] = [clock.now(), clock.elapsed(), stalls.read()];
-  const failure = await takeSample(probe, pod, runtime, sampling);
+  const failure = await takeSample(subject, runtime, sampling);
   const [ms, stalled] = [clock.elapsed() - began, stalls.read().stalled - before.stalled];
   // systemd signals our children along with us, and we may hear of their end first.
   if (failure === KILLED) await sleep(clock, SIGNAL_GRACE);

@@ -41,9 +41,10 @@ export async function restartIfDue(
   return true;
 }
 
-async function runCommand({ service, pod }: Subject, reason: string, { clock, log }: Runtime): Promise<void> {
+async function runCommand(subject: Subject, reason: string, { clock, log }: Runtime): Promise<void> {
+  const { service, pod } = subject;
   const env = {
-    ...podEnv(pod),
+    ...podEnv(subject),
     BELLHOP_SCOPE: service.scope,
     BELLHOP_NAME: service.name,
     // A job reports its own reason, and a variable cannot hold a NUL.

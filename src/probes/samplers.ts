@@ -10,6 +10,7 @@ import { runProgram } from "../io/process.ts";
 import type { Reply } from "../io/reply.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { inheritedEnv } from "../triggers/command_env.ts";
+import type { Subject } from "./subject.ts";
 
 export { LocalFailure };
 
@@ -55,14 +56,24 @@ async function tcpSocket(pod: Pod, port: number, signal: AbortSignal): Promise<V
 }
 
 /** What commands that act on a pod are told of it. */
-export function podEnv({ name, ordinal, host }: Pod): Record<string, string> {
-  return { ...inheritedEnv(), BELLHOP_POD: name, BELLHOP_ORDINAL: String(ordinal), BELLHOP_HOST: host };
+export function podEnv({ service, pod: { name, ordinal, host } }: Subject): Record<string, string> {
+  return {
+    ...inheritedEnv([], service.inheritEnv),
+    BELLHOP_POD: name,
+    BELLHOP_ORDINAL: String(ordinal),
+    BELLHOP_HOST: host,
+  };
 }
 
 export const KILLED = "killed by a signal";
 
-async function exec(command: string[], pod: Pod, { clock }: Runtime, signal: AbortSignal): Promise<Verdict> {
-  const program = { argv: command.map((word) => forPod(word, pod)), env: podEnv(pod) };
+async function exec(
+  command: string[],
+  subject: Subject,
+  { clock }: Runtime,
+  signal: AbortSignal,
+): Promise<Verdict> {
+  const program = { argv: command.map((word) => forPod(word, subject.pod)), env: podEnv(subject) };
   const { code } = await runProgram(program, clock, signal);
   if (code === 0) return undefined;
   return code < 0 ? KILLED : `exit code ${code}`;
@@ -87,16 +98,15 @@ function afterTimeout(clock: Clock, timeout: number, giveUp: () => void): () => 
  * Rejects only with a LocalFailure, when bellhop lacked the means to take it.
  */
 export async function takeSample(
-  probe: Probe,
-  pod: Pod,
+  subject: Subject,
   runtime: Runtime,
   sampling: AbortController,
 ): Promise<Verdict> {
-  const { signal } = sampling;
+  const [{ probe, pod }, { signal }] = [subject, sampling];
   const cancel = afterTimeout(runtime.clock, probe.timeout, () => sampling.abort());
   try {
     if (probe.http_get) return await httpGet(probe.http_get, pod, runtime, signal);
-    if (probe.exec) return await exec(probe.exec.command, pod, runtime, signal);
+    if (probe.exec) return await exec(probe.exec.command, subject, runtime, signal);
     return await tcpSocket(pod, pod.port ?? probe.tcp_socket!.port!, signal);
   } catch (error) {
     const { kind, summary } = transportError(error);

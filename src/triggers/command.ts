@@ -2,12 +2,9 @@ import * as v from "valibot";
 import { BellhopError } from "../util/errors.ts";
 import { AttemptFailed } from "../model/failure.ts";
 import {
-  chosen,
   converted,
-  type Field,
   filledText,
   flag,
-  listOf,
   mapOf,
   observed,
   optional,
@@ -22,7 +19,7 @@ import { statIfExists } from "../io/files.ts";
 import { runProgram } from "../io/process.ts";
 import { envUses, parseTemplate, type Template } from "../template/parse.ts";
 import { renderShell } from "../template/shell.ts";
-import { inheritedEnv, notificationEnv } from "./command_env.ts";
+import { inheritedEnv, inheritEnvField, notificationEnv, variableName } from "./command_env.ts";
 import { defineKind } from "./kind.ts";
 import { maskedEnv, maskedTemplate } from "./preview.ts";
 
@@ -35,17 +32,10 @@ function compile(source: string): Template {
   return template;
 }
 
-const variableName = v.pipe(text, v.regex(/^[^=\0]+$/, "is not a valid variable name"));
-const [allOrNone, names] = [v.boolean("must be true, false or a list of names"), listOf(variableName)];
-const inheritance: Field<boolean | string[]> = chosen<boolean | string[]>(
-  [allOrNone, names],
-  (input) => Array.isArray(input) ? names : allOrNone,
-);
-
 const fields = {
   command: converted(v.pipe(filledText, noNul), compile),
   env: withDefault(observed(mapOf(v.pipe(text, noNul), variableName), registerVariables), {}),
-  inherit_env: withDefault(inheritance, true),
+  inherit_env: inheritEnvField,
   working_dir: optional(filledText),
   stdin: withDefault(flag, false),
   timeout: optional(positiveDuration),

@@ -1,4 +1,6 @@
+import * as v from "valibot";
 import { AttemptFailed } from "../model/failure.ts";
+import { chosen, listOf, text, withDefault } from "../model/fields.ts";
 import { asText, sortedKeys, stringify } from "../util/json.ts";
 import { type Notification, notificationJson } from "../model/notification.ts";
 import { registerVariables } from "../model/secrets.ts";
@@ -12,6 +14,13 @@ const MAX_TOTAL = 768 * 1024;
 const CREDENTIALS = /^AVISO_(TOKEN|USERNAME|PASSWORD)$/;
 // Present when bellhop itself runs under a command trigger.
 const STALE = /^AVISO_(IDENTIFIER_.*|NOTIFICATION_(JSON|FILE)|PAYLOAD_JSON)$/;
+
+export const variableName = v.pipe(text, v.regex(/^[^=\0]+$/, "is not a valid variable name"));
+const [allOrNone, names] = [v.boolean("must be true, false or a list of names"), listOf(variableName)];
+export const inheritEnvField = withDefault(
+  chosen<boolean | string[]>([allOrNone, names], (input) => Array.isArray(input) ? names : allOrNone),
+  true,
+);
 
 /**
  * Our own environment, without Aviso's credentials and the `withheld` names.

@@ -12,6 +12,7 @@ export interface JsonObject {
 }
 
 export const MAX_DEPTH = 256;
+export const MAX_VALUES = 1_000_000;
 
 /** Limits on a text's nesting, and on the number of its values, each of which takes memory once parsed. */
 export interface JsonLimits {
@@ -19,7 +20,7 @@ export interface JsonLimits {
   readonly values: number;
 }
 
-const INPUT_LIMITS: JsonLimits = { depth: MAX_DEPTH, values: 1_000_000 };
+const INPUT_LIMITS: JsonLimits = { depth: MAX_DEPTH, values: MAX_VALUES };
 /** For text that we wrote. */
 export const NO_LIMITS: JsonLimits = { depth: Infinity, values: Infinity };
 

@@ -63,6 +63,18 @@ Deno.test("a body with more than a million values is refused", async () => {
   assert.match(JSON.stringify(body), /more than 1000000 values/);
 });
 
+Deno.test("so is a form with more than a million fields", async () => {
+  await using site = await Site.serving({ http: { hooks: { big: {} } } });
+  const post = (count: number) =>
+    site.post("/hooks/big", Array(count).fill("a=").join("&"), {
+      "content-type": "application/x-www-form-urlencoded",
+    });
+  assert.equal((await post(1_000_000)).status, 202);
+  const { status, body } = await post(1_000_001);
+  assert.equal(status, 400);
+  assert.match(body.message, /more than 1000000 fields/);
+});
+
 Deno.test("ten listeners of a large body need about the memory of one", async () => {
   const body = JSON.stringify(Array(300_000).fill({ a: "x".repeat(60) }));
   const peakWith = async (count: number) => {

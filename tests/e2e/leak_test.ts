@@ -162,3 +162,14 @@ Deno.test("inherit_env passes all, none or the named variables", async () => {
     "inherit_env must be true, false or a list of names",
   );
 });
+
+Deno.test("a service's inherit_env holds for its exec probe and its restart", async () => {
+  for (const [inherit_env, seen] of [[undefined, "ab"], [false, ""], [["B"], "b"]]) {
+    await using site = new Site();
+    const note = (file: string) => `echo "$A$B $BELLHOP_POD" > ${file}`;
+    const exec = { command: ["sh", "-c", `${note("probed")}; exit 1`] };
+    site.configure({ inherit_env, probes: { liveness: { ...FAILING, exec } }, restart: note("restarted") });
+    await site.run(["probe"], { env: { A: "a", B: "b" } });
+    assert.equal((await site.space.shell("cat probed restarted")).stdout, `${seen} shop-api-0\n`.repeat(2));
+  }
+});

@@ -183,6 +183,10 @@ Deno.test("check warns of on_probe that can never fire, and of replicas with one
     [{ ...live({ exec: { command: ["true"] } }), replicas: 2 }],
     [{ ...tcp, replicas: 2, host: "h{{ordinal}}" }],
     [{ ...tcp, pods: [{}, { port: 2 }] }],
+    [{ ...tcp, pods: [{ host: "db" }, { host: "DB" }] }, same],
+    [{ ...tcp, pods: [{ host: "::1" }, { host: "0:0::1" }] }, same],
+    [{ ...live({ http_get: { url: "http://{{host}}/" } }), pods: [{ host: "a" }, { host: "A" }] }, same],
+    [{ ...live({ http_get: { url: "http://a/{{pod}}" } }), pods: [{ name: "a" }, { name: "A" }] }],
   ];
   const services = cases.map(([keys], index) => ({ name: `s${index}`, ...keys }));
   for (const http of [undefined, { listen: "127.0.0.1:0" }]) {

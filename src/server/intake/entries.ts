@@ -1,6 +1,7 @@
 // From Aviso's publish request, and from a hook's request, to a journal entry.
 import type { Hook } from "../../config/http.ts";
-import { isObject, type Json, type JsonObject, tryParseJson, valueAt } from "../../util/json.ts";
+import { InputError } from "../../util/errors.ts";
+import { isObject, type Json, type JsonObject, MAX_VALUES, tryParseJson, valueAt } from "../../util/json.ts";
 import { isFormType, isJsonType, mediaType } from "../../io/media_type.ts";
 import type { Entry } from "../../store/store.ts";
 import { checkEventType, repeatKey } from "../../store/publishing.ts";
@@ -38,10 +39,18 @@ export function publishedEntry(
   return { event_type, identifier, payload, repeatKey: deliveryKey(event_type, headers) };
 }
 
+function checkFieldCount(form: string): void {
+  let count = 1;
+  for (let at = form.indexOf("&"); at >= 0; at = form.indexOf("&", at + 1)) {
+    if (++count > MAX_VALUES) throw new InputError(`the form has more than ${MAX_VALUES} fields`);
+  }
+}
+
 function formPayload(text: string): Json {
   // `curl -d` calls everything a form.
   if (opensAsJson(text)) return tryParseJson(text) ?? text;
   if (!/^[^\s=]+=/.test(text)) return text;
+  checkFieldCount(text);
   const fields = Map.groupBy(new URLSearchParams(text), ([name]) => name);
   const valueOf = (pairs: string[][]): Json =>
     pairs.length > 1 ? pairs.map(([, value]) => value) : pairs[0][1];
