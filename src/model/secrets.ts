@@ -20,12 +20,13 @@ let longest = 0;
 
 function add(secret: string): void {
   if (secret.length < SHORTEST_SECRET) return;
-  // A form writes a space as +.
-  secrets.add(secret).add(secret.replaceAll(" ", "+"));
-  for (const start of [secret, secret.replaceAll(" ", "+")].map((each) => each.slice(0, SHORTEST_SECRET))) {
-    lengths.set(start, (lengths.get(start) ?? new Set<number>()).add(secret.length));
+  // A form writes a space as +. Servers read a header's UTF-8 as Latin-1, and shells escape it byte by byte.
+  for (const spelling of [secret, secret.replaceAll(" ", "+"), Buffer.from(secret).toString("latin1")]) {
+    const start = spelling.slice(0, SHORTEST_SECRET);
+    secrets.add(spelling);
+    lengths.set(start, (lengths.get(start) ?? new Set<number>()).add(spelling.length));
+    longest = Math.max(longest, spelling.length);
   }
-  longest = Math.max(longest, secret.length);
 }
 
 /** Registers a login, as itself and as a Basic header spells it. */

@@ -11,10 +11,11 @@ const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"'
 
 /** JSON, and the quoting of most languages. */
 const backslash: Encoding = {
-  escape: /\\(?:u[\da-f]{4}|.)/gi,
+  escape: /\\(?:u[\da-f]{4}|x[\da-f]{2}|[0-3][0-7]{2}|.)/gi,
   decode(escape) {
-    if (escape.length > 2) return String.fromCharCode(parseInt(escape.slice(2), 16));
-    return CONTROLS[escape[1]] ?? escape[1];
+    if (escape.length === 2) return CONTROLS[escape[1]] ?? escape[1];
+    const isOctal = /\d/.test(escape[1]);
+    return String.fromCharCode(isOctal ? parseInt(escape.slice(1), 8) : parseInt(escape.slice(2), 16));
   },
 };
 

@@ -173,3 +173,14 @@ Deno.test("a service's inherit_env holds for its exec probe and its restart", as
     assert.equal((await site.space.shell("cat probed restarted")).stdout, `${seen} shop-api-0\n`.repeat(2));
   }
 });
+
+Deno.test("a secret beyond ASCII is masked when it comes back as Latin-1, or escaped byte by byte", async () => {
+  const options = { env: { PHRASE: `${MARK}-grün` } };
+  await using receiver = new Receiver([({ headers }) => new Response(headers["x-auth"], { status: 403 })]);
+  const webhook = { type: "webhook", url: receiver.url, headers: { "X-Auth": "{{ env.PHRASE }}" } };
+  assertFailed(await dispatch([webhook], [MARS], options), "body_tail=***");
+
+  const command = String.raw`: {{ env.PHRASE }}; printf '%s ' "$OCTAL" "$HEX" >&2; exit 1`;
+  const env = { OCTAL: String.raw`${MARK}-gr\303\274n`, HEX: String.raw`${MARK}-gr\xc3\xbcn` };
+  assertFailed(await dispatch([{ type: "command", command, env }], [MARS], options), "exited 1: *** ***");
+});
