@@ -12,6 +12,8 @@ export interface JournalContext {
   readonly clock: Clock;
   readonly log: Log;
   readonly onRefusal?: OnRefusal;
+  /** Gives SQLite a thread of its own, which a short command is quicker without. */
+  readonly useWorker?: boolean;
 }
 
 function databasePath(dataDir: string | undefined): string {
@@ -22,11 +24,11 @@ function databasePath(dataDir: string | undefined): string {
   );
 }
 
-async function openSqlite({ dataDir, clock, log, onRefusal }: JournalContext): Promise<Store> {
-  const path = databasePath(dataDir);
+async function openSqlite(context: JournalContext): Promise<Store> {
+  const path = databasePath(context.dataDir);
   const isNew = !statIfExists(path);
-  const journal = new (await import("./sqlite/store.ts")).SqliteStore(path, clock, log, onRefusal);
-  if (isNew) log("info", "journal.created", `created the journal ${path}`);
+  const journal = await (await import("./sqlite/store.ts")).SqliteStore.open(path, context);
+  if (isNew) context.log("info", "journal.created", `created the journal ${path}`);
   return journal;
 }
 

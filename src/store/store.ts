@@ -38,6 +38,23 @@ export interface Feed {
   close(): Promise<void>;
 }
 
+/** The keys from `from` up to but without `to`, in the order of their UTF-8 bytes. */
+export interface KeyRange {
+  readonly from?: string;
+  readonly to?: string;
+  readonly descending?: boolean;
+  readonly limit?: number;
+}
+
+export interface RecordChange {
+  readonly table: string;
+  readonly key: string;
+  /** Undefined deletes. */
+  readonly value: unknown;
+  /** From this time on `expire` removes the value. A later write or update of the key ends that. */
+  readonly expiresAt?: number;
+}
+
 /** JSON values by key. Every write is durable once it resolves. */
 export interface Table<Value> {
   get(key: string): Promise<Value | undefined>;

@@ -8,6 +8,25 @@ import { Workspace } from "./bellhop.ts";
 
 export const READER = { name: "reader", event: "job" };
 
+export const AWKWARD = [
+  "",
+  "a.b",
+  "a b",
+  "*",
+  ">",
+  "=",
+  "=002e",
+  ".",
+  "A",
+  "a",
+  "x\r\ny",
+  "ü😀",
+  "語".repeat(2000),
+];
+
+/** What a part of every store must do. Each case gets a fresh journal in which `READER` is enrolled. */
+export type Contract = Record<string, (journal: Store, scene: JournalScene) => Promise<void>>;
+
 export function entry(payload: Entry["payload"], more: Partial<Entry> = {}): Entry {
   return { event_type: READER.event, identifier: {}, payload, ...more };
 }
@@ -58,8 +77,9 @@ export class JournalScene implements AsyncDisposable {
   #context;
 
   /** `settings` are the config's `journal` keys. */
-  constructor(settings: object) {
+  constructor(settings: object, { useWorker = false } = {}) {
     this.#context = {
+      useWorker,
       settings: v.parse(journalField, settings),
       dataDir: this.#stack.use(new Workspace()).dir,
       clock: systemClock,

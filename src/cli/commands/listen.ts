@@ -35,7 +35,8 @@ function makePlan(session: Session): Plan {
     runtime: session.runtime(config),
     dataDir: session.findDataDir(config),
     aviso,
-    openJournal: (onRefusal) => openJournal({ ...session.journalContext(config), onRefusal }),
+    openJournal: (onRefusal) =>
+      openJournal({ ...session.journalContext(config), onRefusal, useWorker: !once }),
   };
 }
 

@@ -1,100 +1,131 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { formatDuration } from "../../util/duration.ts";
 import { reasonOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { JournalUnavailable, type OnRefusal } from "../store.ts";
-import { damageHint, openFile } from "./file.ts";
+import { type Failure, openExecutor, type Outcome, type Statement } from "./executor.ts";
+import { cannotOpen, damageHint, LOCK_TIMEOUT, openFile, resultCode, SQLITE_BUSY } from "./file.ts";
+import { type AsyncExecutor, openInWorker } from "./worker.ts";
+import { WriteQueue } from "./write_queue.ts";
 
-interface Write {
-  work(): unknown;
-  resolve(result: unknown): void;
-  reject(error: unknown): void;
+export interface DatabaseOptions {
+  readonly log: Log;
+  readonly onRefusal?: OnRefusal;
+  /** Whether writes and long reads run on a thread of their own. */
+  readonly useWorker?: boolean;
 }
 
-/** One SQLite file. The writes of one turn of the event loop share a transaction, and so one fsync. */
+function inodeAt(path: string): number | null {
+  try {
+    return Deno.statSync(path).ino;
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * One SQLite file. Short reads answer at once on a connection of their own, since no writer holds up a reader of
+ * a write-ahead log. Writes and long reads go to the executor.
+ */
 export class Database {
-  #sqlite: DatabaseSync;
   #inode: number | null;
   #statements = new Map<string, StatementSync>();
-  #queue: Write[] = [];
+  #writes: WriteQueue;
 
-  constructor(readonly path: string, log: Log, private readonly onRefusal?: OnRefusal) {
-    this.#sqlite = openFile(path, log);
-    this.#inode = this.#inodeAtPath();
-  }
-
-  #inodeAtPath(): number | null {
+  static async open(path: string, { log, onRefusal, useWorker }: DatabaseOptions): Promise<Database> {
+    const reader = openFile(path, log);
     try {
-      return Deno.statSync(this.path).ino;
-    } catch {
-      return null;
-    }
-  }
-
-  #statement<Result>(sql: string, use: (statement: StatementSync) => Result): Result {
-    try {
-      let statement = this.#statements.get(sql);
-      if (!statement) this.#statements.set(sql, statement = this.#sqlite.prepare(sql));
-      return use(statement);
+      return new Database(path, reader, useWorker ? await openInWorker(path) : openExecutor(path), onRefusal);
     } catch (error) {
-      throw new JournalUnavailable(`the journal ${this.path} failed: ${reasonOf(error)}`, damageHint(error));
+      reader.close();
+      throw cannotOpen(path, error);
     }
   }
 
+  private constructor(
+    readonly path: string,
+    private readonly reader: DatabaseSync,
+    private readonly executor: AsyncExecutor,
+    onRefusal?: OnRefusal,
+  ) {
+    this.#inode = inodeAt(path);
+    this.#writes = new WriteQueue((writes) => this.#commit(writes), (failure) => {
+      const error = this.#errorOf(failure);
+      onRefusal?.(error, 0);
+      return error;
+    });
+  }
+
+  #errorOf(failure: Failure): JournalUnavailable {
+    if (failure instanceof JournalUnavailable) return failure;
+    if (resultCode(failure) === SQLITE_BUSY) {
+      return new JournalUnavailable(
+        `the journal ${this.path} is locked by another process, and a write gave up after ${
+          formatDuration(LOCK_TIMEOUT)
+        }`,
+        "End the transaction that is open there.",
+      );
+    }
+    const reason = failure instanceof Error ? reasonOf(failure) : failure.message;
+    return new JournalUnavailable(`the journal ${this.path} failed: ${reason}`, damageHint(failure));
+  }
+
+  /** For a read whose cost does not grow with the journal. */
   rows<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
-    return this.#statement(sql, (statement) => statement.all(...values) as Row[]);
+    try {
+      const statement = this.#statements.getOrInsertComputed(sql, () => this.reader.prepare(sql));
+      return statement.all(...values) as Row[];
+    } catch (error) {
+      throw this.#errorOf(error as Failure);
+    }
   }
 
   /** The first column of the first row. */
   number(sql: string, ...values: SQLInputValue[]): number | undefined {
-    const [row = {}] = this.rows<Record<string, number | null>>(sql, ...values);
-    return Object.values(row)[0] ?? undefined;
+    return firstNumber(this.rows(sql, ...values));
   }
 
-  /** For use inside `write`. Returns how many rows changed. */
-  run(sql: string, ...values: SQLInputValue[]): number {
-    return this.#statement(sql, (statement) => Number(statement.run(...values).changes));
+  /** For a read that may pass over many rows. */
+  async longRows<Row>(...statement: Statement): Promise<Row[]> {
+    const outcome = await this.executor.read(statement);
+    if ("failure" in outcome) throw this.#errorOf(outcome.failure);
+    return outcome.result as Row[];
   }
 
-  /** Resolves once what `work` did is on disk. `work` runs inside a transaction that it shares. */
-  write<Result>(work: () => Result): Promise<Result> {
-    if (this.#queue.length === 0) setImmediate(() => this.#commit(this.#queue.splice(0)));
-    return new Promise((resolve, reject) => this.#queue.push({ work, resolve, reject }));
+  async longNumber(...statement: Statement): Promise<number | undefined> {
+    return firstNumber(await this.longRows(...statement));
   }
 
-  #commit(writes: Write[]): void {
-    if (writes.length === 0) return;
+  /** Runs all the statements or none. Resolves once they are on disk, with how many rows each changed. */
+  write(statements: readonly Statement[]): Promise<number[]> {
+    return this.#writes.add(statements);
+  }
+
+  async #commit(writes: (readonly Statement[])[]): Promise<Outcome<number[][]>> {
     try {
-      const results = this.#transaction(() => writes.map(({ work }) => work()));
-      writes.forEach(({ resolve }, index) => resolve(results[index]));
+      this.checkFile();
+      return await this.executor.commit(writes);
     } catch (error) {
-      if (error instanceof JournalUnavailable) this.onRefusal?.(error, 0);
-      for (const { reject } of writes) reject(error);
+      return { failure: error as Error };
     }
   }
 
   /** SQLite would go on writing to a file that nobody can ever open again. */
   checkFile(): void {
-    if (this.#inodeAtPath() !== this.#inode) {
+    if (inodeAt(this.path) !== this.#inode) {
       throw new JournalUnavailable(`the journal ${this.path} was removed or replaced; restart bellhop`);
     }
   }
 
-  #transaction<Result>(work: () => Result): Result {
-    this.checkFile();
-    this.run("BEGIN IMMEDIATE");
-    try {
-      const result = work();
-      this.run("COMMIT");
-      return result;
-    } catch (error) {
-      if (this.#sqlite.isTransaction) this.run("ROLLBACK");
-      throw error;
-    }
-  }
-
-  close(): void {
-    this.#commit(this.#queue.splice(0));
+  async close(): Promise<void> {
+    await this.#writes.idle();
     this.#statements.clear();
-    this.#sqlite.close();
+    this.reader.close();
+    // The last connection to close copies the write-ahead log into the file.
+    await this.executor.close();
   }
+}
+
+function firstNumber([row = {}]: Record<string, number | null>[]): number | undefined {
+  return Object.values(row)[0] ?? undefined;
 }

@@ -4,12 +4,15 @@ import { dirname } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { BellhopError, reasonOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
+import { migrate } from "./migrations.ts";
 
 const SCHEMA_VERSION = 1;
 // "bell" in ASCII: tells our file from another program's.
 const APPLICATION_ID = 0x62656c6c;
-const BUSY_TIMEOUT = 5000;
-const [SQLITE_BUSY, SQLITE_CORRUPT, SQLITE_NOTADB] = [5, 11, 26];
+/** How long a write waits for another process's lock. */
+export const LOCK_TIMEOUT = 5000;
+export const [SQLITE_BUSY, SQLITE_CONSTRAINT] = [5, 19];
+const [SQLITE_CORRUPT, SQLITE_NOTADB] = [11, 26];
 
 const SCHEMA = `
   CREATE TABLE notifications (
@@ -34,7 +37,7 @@ const SCHEMA = `
   PRAGMA user_version = ${SCHEMA_VERSION};
 `;
 
-function resultCode(error: unknown): number {
+export function resultCode(error: unknown): number {
   return Object(error).errcode & 0xff;
 }
 
@@ -72,7 +75,7 @@ function isOurs(sqlite: DatabaseSync): boolean {
 
 function useWriteAheadLog(sqlite: DatabaseSync): void {
   // When two processes switch a new file at once, SQLite refuses one without waiting.
-  for (const deadline = performance.now() + BUSY_TIMEOUT;;) {
+  for (const deadline = performance.now() + LOCK_TIMEOUT;;) {
     try {
       return sqlite.exec("PRAGMA journal_mode = WAL");
     } catch (error) {
@@ -90,24 +93,29 @@ function createTables(sqlite: DatabaseSync): boolean {
   return isFirst;
 }
 
-/** Opens the file, and creates it if there is none. */
+export function cannotOpen(path: string, error: unknown): BellhopError {
+  return new BellhopError(`cannot open the journal ${path}: ${reasonOf(error)}`, damageHint(error));
+}
+
+/** Opens the file, creates it if there is none, and brings its schema up to date. */
 export function openFile(path: string, log: Log): DatabaseSync {
   let sqlite: DatabaseSync | undefined;
   try {
     const isNew = createPrivately(path);
     // SQLite would quietly open it for reading only.
     accessSync(path, constants.W_OK);
-    sqlite = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { timeout: BUSY_TIMEOUT });
+    sqlite = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { timeout: LOCK_TIMEOUT });
     const hasTables = isOurs(sqlite);
     useWriteAheadLog(sqlite);
     // On macOS a plain fsync leaves the data in the drive's cache.
-    sqlite.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216");
+    sqlite.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
     if (!hasTables && createTables(sqlite) && !isNew) {
       log("warn", "journal.empty", `the journal ${path} was an empty file, and starts anew`);
     }
+    migrate(sqlite);
     return sqlite;
   } catch (error) {
     sqlite?.close();
-    throw new BellhopError(`cannot open the journal ${path}: ${reasonOf(error)}`, damageHint(error));
+    throw cannotOpen(path, error);
   }
 }

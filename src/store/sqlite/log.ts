@@ -1,4 +1,3 @@
-// deno-lint-ignore-file require-await -- SQLite answers at once, and callers expect a rejection, not a throw.
 import type { Clock } from "../../util/clock.ts";
 import { BellhopError } from "../../util/errors.ts";
 import { SECOND } from "../../util/duration.ts";
@@ -18,6 +17,7 @@ import {
   type ReadOptions,
 } from "../store.ts";
 import type { Database } from "./database.ts";
+import type { Statement } from "./executor.ts";
 import { LagCounter } from "./lag.ts";
 import { LogReader } from "./log_reader.ts";
 import { SqliteSource, storedCheckpoint } from "./source.ts";
@@ -25,14 +25,28 @@ import { SqliteSource, storedCheckpoint } from "./source.ts";
 // Small enough that requests get their turn between two deletions.
 const PRUNE_ROWS = 1000;
 
+const INSERT = "INSERT INTO notifications (event, time, repeat_key, body)";
+const FIND_REPEAT = "SELECT 1 FROM notifications WHERE repeat_key = ?";
+const INSERT_PLAIN = `${INSERT} VALUES (?, ?, NULL, ?)`;
+// INSERT OR IGNORE would use up a sequence.
+const INSERT_UNLESS_REPEAT = `${INSERT} SELECT ?, ?, ?, ? WHERE NOT EXISTS (${FIND_REPEAT})`;
+
+function insertion({ event_type, repeatKey }: Entry, time: number, body: string): Statement {
+  return repeatKey === undefined
+    ? [INSERT_PLAIN, event_type, time, body]
+    : [INSERT_UNLESS_REPEAT, event_type, time, repeatKey, body, repeatKey];
+}
+
 export class SqliteLog implements NotificationLog {
   #database: Database;
   #notifications: LogReader;
   #lag: LagCounter;
-  #full: { at: number; error: JournalUnavailable } | undefined;
+  #full: { at: number; error: Promise<JournalUnavailable> } | undefined;
   #maxSize = Infinity;
   /** Measured once for each transaction that appends. */
   #usedBytes: number | undefined;
+  /** Of the appends that wait for their commit. */
+  #pendingBytes = 0;
 
   constructor(
     database: Database,
@@ -46,33 +60,31 @@ export class SqliteLog implements NotificationLog {
     this.#notifications = new LogReader(database, clock);
   }
 
-  async limitSize(maxSize: number): Promise<void> {
+  limitSize(maxSize: number): Promise<void> {
     this.#maxSize = maxSize;
+    return Promise.resolve();
   }
 
   async checkRoom(bytes: number): Promise<void> {
     this.#database.checkFile();
-    if (this.#measure() + bytes > this.#maxSize) throw this.#fullError();
+    if (this.#measure() + bytes > this.#maxSize) throw await this.#fullError();
   }
 
   async append(entries: readonly Entry[], { own = false } = {}): Promise<void> {
     const bodies = entries.map(encodeEntry);
     const bytes = bodies.reduce((sum, body) => sum + Buffer.byteLength(body), 0);
-    this.#usedBytes = undefined;
-    const stored = this.#database.write(() => {
-      if (!this.#reserve(bytes) && !own) return entries.every((entry) => this.#isRepeat(entry));
-      const sql = "INSERT INTO notifications (event, time, repeat_key, body) VALUES (?, ?, ?, ?)";
-      entries.forEach((entry, index) => {
-        if (this.#isRepeat(entry)) return;
-        this.#database.run(sql, entry.event_type, this.clock.now(), entry.repeatKey ?? null, bodies[index]);
-      });
-      return true;
-    });
     try {
-      if (!await stored) throw this.#fullError();
+      if (own || (this.#usedBytes ??= this.#measure()) + this.#pendingBytes + bytes <= this.#maxSize) {
+        const time = this.clock.now();
+        this.#pendingBytes += bytes;
+        await this.#database.write(entries.map((entry, index) => insertion(entry, time, bodies[index])))
+          .finally(() => this.#pendingBytes -= bytes);
+      } else if (!entries.every((entry) => this.#isRepeat(entry))) throw await this.#fullError();
     } catch (error) {
       if (error instanceof JournalUnavailable) this.onRefusal?.(error, bytes);
       throw error;
+    } finally {
+      this.#usedBytes = undefined;
     }
     for (const { event_type } of entries) this.#notifications.announce(event_type);
   }
@@ -82,36 +94,27 @@ export class SqliteLog implements NotificationLog {
     return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
   }
 
-  #reserve(bytes: number): boolean {
-    const wanted = (this.#usedBytes ??= this.#measure()) + bytes;
-    if (wanted <= this.#maxSize) this.#usedBytes = wanted;
-    return wanted <= this.#maxSize;
-  }
-
   /** Adding up the parked deliveries takes too long to do it for each refusal. */
-  #fullError(): JournalUnavailable {
+  #fullError(): Promise<JournalUnavailable> {
     const at = this.clock.elapsed();
     if (!this.#full || at - this.#full.at > 5 * SECOND) {
       const sql = "SELECT total(octet_length(value)) FROM records WHERE kind IN ('parked', 'parked-bodies')";
-      this.#full = { at, error: journalFull(this.#database.number(sql)! / this.#measure()) };
+      const error = this.#database.longNumber(sql).then((parked) => journalFull(parked! / this.#measure()));
+      this.#full = { at, error };
     }
     return this.#full.error;
   }
 
   #isRepeat({ repeatKey }: Entry): boolean {
-    const sql = "SELECT 1 FROM notifications WHERE repeat_key = ?";
-    return repeatKey !== undefined && this.#database.number(sql, repeatKey) !== undefined;
+    return repeatKey !== undefined && this.#database.number(FIND_REPEAT, repeatKey) !== undefined;
   }
 
   async enrol(readers: readonly Reader[]): Promise<void> {
     const fresh = readers.filter((reader) => !storedCheckpoint(this.#database, reader));
     if (fresh.length === 0) return;
-    await this.#database.write(() => {
-      for (const { name, event } of fresh) {
-        const sql = "INSERT OR IGNORE INTO cursors VALUES (?, ?, ?, NULL)";
-        this.#database.run(sql, name, event, this.#notifications.end());
-      }
-    });
+    const end = "coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'notifications'), 0)";
+    const sql = `INSERT OR IGNORE INTO cursors VALUES (?, ?, ${end}, NULL)`;
+    await this.#database.write(fresh.map(({ name, event }) => [sql, name, event]));
   }
 
   async subscribe(reader: Reader, options: ReadOptions): Promise<Source> {
@@ -125,10 +128,11 @@ export class SqliteLog implements NotificationLog {
     const { clock, log } = this;
     try {
       await this.enrol([reader]);
+      const after = options.from && await this.#notifications.startOf(reader.event, options.from);
       return new SqliteSource(
         { database: this.#database, notifications: this.#notifications, clock, log },
         reader,
-        options,
+        { after, once: options.once },
         claim,
       );
     } catch (error) {
@@ -141,7 +145,8 @@ export class SqliteLog implements NotificationLog {
     const notifications = this.#notifications;
     return {
       async *read(stop) {
-        const [after, end] = [notifications.startOf(event, from), notifications.endOf(event, until)];
+        const after = await notifications.startOf(event, from);
+        const end = await notifications.endOf(event, until);
         for await (const batch of notifications.read(event, after, end, stop)) yield batch.map(withoutCursor);
       },
     };
@@ -174,17 +179,18 @@ export class SqliteLog implements NotificationLog {
 
   async #pruneOldest(event: string, time: number, holders: Reader[]): Promise<number> {
     const database = this.#database;
-    const oldest = "FROM notifications WHERE event = ? AND sequence <= ? ORDER BY sequence LIMIT";
-    const finished = (): number =>
-      holders.reduce(
-        (low, each) => Math.min(low, Number(storedCheckpoint(database, each)?.cursor ?? low)),
-        Infinity,
-      );
-    const oldestTime = database.number(`SELECT time ${oldest} 1`, event, finished());
+    // Read inside the deletion, since `--from` may move a cursor back while that waits.
+    const finished =
+      "SELECT min(cursor) FROM cursors WHERE event = ? AND name IN (SELECT value FROM json_each(?))";
+    const oldest = "FROM notifications WHERE event = ? " +
+      `AND sequence <= coalesce((${finished}), ${Number.MAX_SAFE_INTEGER}) ORDER BY sequence LIMIT`;
+    const values = [event, event, JSON.stringify(holders.map(({ name }) => name))];
+    const oldestTime = database.number(`SELECT time ${oldest} 1`, ...values);
     if (oldestTime === undefined || oldestTime >= time) return 0;
     const sql =
       `DELETE FROM notifications WHERE time < ? AND sequence IN (SELECT sequence ${oldest} ${PRUNE_ROWS})`;
-    return database.write(() => database.run(sql, time, event, finished()));
+    const [removed] = await database.write([[sql, time, ...values]]);
+    return removed;
   }
 
   close(): void {

@@ -32,20 +32,22 @@ export class LogReader {
   }
 
   /** The sequence after which reading starts. */
-  startOf(event: string, from: Position): number {
+  async startOf(event: string, from: Position): Promise<number> {
     if ("sequence" in from) return Math.min(Number(from.sequence), this.end());
+    // Taken first, so that what arrives during the search is not skipped.
+    const end = this.end();
     const sql =
       "SELECT sequence - 1 FROM notifications WHERE event = ? AND time >= ? ORDER BY sequence LIMIT 1";
-    return this.database.number(sql, event, storageTime(from)) ?? this.end();
+    return await this.database.longNumber(sql, event, storageTime(from)) ?? end;
   }
 
   /** The last sequence to read. */
-  endOf(event: string, until: Position | undefined): number {
+  async endOf(event: string, until: Position | undefined): Promise<number> {
     if (!until) return this.end();
     if ("sequence" in until) return Math.min(Number(until.sequence), this.end());
     const sql =
       "SELECT sequence FROM notifications WHERE event = ? AND time <= ? ORDER BY sequence DESC LIMIT 1";
-    return this.database.number(sql, event, storageTime(until)) ?? 0;
+    return await this.database.longNumber(sql, event, storageTime(until)) ?? 0;
   }
 
   /** Batches after one sequence and up to another. Without an end it waits for more. */

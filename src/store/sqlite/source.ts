@@ -4,7 +4,7 @@ import type { Log } from "../../util/log.ts";
 import { WriteBehind } from "../../util/write_behind.ts";
 import { type Checkpoint, Progress } from "../../model/progress.ts";
 import { CURSOR_PAUSE, type Item, type Source } from "../../model/source.ts";
-import { JournalUnavailable, type Lease, type Reader, type ReadOptions } from "../store.ts";
+import { JournalUnavailable, type Lease, type Reader } from "../store.ts";
 import type { Database } from "./database.ts";
 import type { LogReader } from "./log_reader.ts";
 
@@ -35,13 +35,13 @@ export class SqliteSource implements Source {
   constructor(
     private readonly context: Context,
     private readonly reader: Reader,
-    { from, once }: ReadOptions,
+    { after, once }: { after?: number; once?: boolean },
     private readonly claim: Lease,
   ) {
     const { database, notifications, clock, log } = context;
     const stored = storedCheckpoint(database, reader)!;
-    this.#start = from ? { cursor: notifications.startOf(reader.event, from) } : stored;
-    this.#isMoved = from !== undefined;
+    this.#start = after === undefined ? stored : { cursor: after };
+    this.#isMoved = after !== undefined;
     this.#end = once ? notifications.end() : undefined;
     this.#progress = new Progress(this.#start);
     this.#writer = new WriteBehind(() => this.#save(), CURSOR_PAUSE, clock, (error) => {
@@ -73,7 +73,7 @@ export class SqliteSource implements Source {
     await this.#flush();
     const { name, event } = this.reader;
     const sql = "REPLACE INTO cursors VALUES (?, ?, ?, ?)";
-    await database.write(() => database.run(sql, name, event, cursor, JSON.stringify(ahead) ?? null));
+    await database.write([[sql, name, event, cursor, JSON.stringify(ahead) ?? null]]);
     this.#isFailing = false;
   }
 

@@ -2,11 +2,14 @@ import { dirname, join } from "node:path";
 import { tryLock } from "../../io/durable.ts";
 import type { Clock } from "../../util/clock.ts";
 import { sha256 } from "../../util/hash.ts";
-import type { Log } from "../../util/log.ts";
-import type { Lease, Leases, OnRefusal, Records, Store } from "../store.ts";
-import { Database } from "./database.ts";
+import type { Lease, Leases, Store } from "../store.ts";
+import { Database, type DatabaseOptions } from "./database.ts";
 import { SqliteLog } from "./log.ts";
-import { SqliteTable } from "./table.ts";
+import { SqliteRecords } from "./records.ts";
+
+interface Options extends DatabaseOptions {
+  readonly clock: Clock;
+}
 
 /** A lock on a file, which only the end of its process can take away. */
 function lockIn(directory: string, name: string): Lease | undefined {
@@ -19,19 +22,24 @@ function lockIn(directory: string, name: string): Lease | undefined {
 export class SqliteStore implements Store {
   readonly isShared = false;
   readonly log: SqliteLog;
-  readonly records: Records;
+  readonly records: SqliteRecords;
   readonly leases: Leases;
-  #database: Database;
+  readonly location: string;
 
-  constructor(readonly location: string, clock: Clock, log: Log, onRefusal?: OnRefusal) {
-    const database = this.#database = new Database(location, log, onRefusal);
-    this.leases = { take: (name) => Promise.try(() => lockIn(dirname(location), name)) };
-    this.records = { table: (name) => new SqliteTable(database, name, clock) };
+  static async open(path: string, options: Options): Promise<SqliteStore> {
+    return new SqliteStore(await Database.open(path, options), options);
+  }
+
+  private constructor(private readonly database: Database, { clock, log, onRefusal }: Options) {
+    this.location = database.path;
+    this.leases = { take: (name) => Promise.try(() => lockIn(dirname(database.path), name)) };
+    this.records = new SqliteRecords(database, clock, log);
     this.log = new SqliteLog(database, this.leases, clock, log, onRefusal);
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.log.close();
-    return Promise.try(() => this.#database.close());
+    await this.records.close();
+    await this.database.close();
   }
 }

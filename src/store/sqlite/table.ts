@@ -1,56 +1,134 @@
-// deno-lint-ignore-file require-await -- SQLite answers at once, and callers expect a rejection, not a throw.
-import type { Clock } from "../../util/clock.ts";
-import { polledFeed } from "../polled_feed.ts";
-import type { Feed, Table } from "../store.ts";
+import type { SQLInputValue } from "node:sqlite";
+import type { Feed, KeyRange, Table } from "../store.ts";
 import type { Database } from "./database.ts";
+import type { Statement } from "./executor.ts";
+import type { Feeds } from "./feed.ts";
+
+// A read of more rows than this is a long one.
+const SHORT_READ = 256;
+
+interface Row {
+  readonly key: string;
+  readonly value: string;
+}
+
+interface Update<Value> {
+  change(old: Value | undefined): Value | undefined;
+  resolve(value: Value | undefined): void;
+  reject(error: unknown): void;
+}
+
+function parse<Value>(text: string | undefined): Value | undefined {
+  return text === undefined ? undefined : JSON.parse(text);
+}
 
 export class SqliteTable<Value> implements Table<Value> {
+  /** For each key that is being written, the updates that wait for that. */
+  #waiting = new Map<string, Update<Value>[]>();
+
   constructor(
     private readonly database: Database,
     private readonly kind: string,
-    private readonly clock: Clock,
+    private readonly feeds: Feeds,
   ) {}
 
-  #read(key: string): Value | undefined {
+  #text(key: string): string | undefined {
     const sql = "SELECT value FROM records WHERE kind = ? AND key = ?";
-    const [row] = this.database.rows<{ value: string }>(sql, this.kind, key);
-    return row && JSON.parse(row.value);
+    return this.database.rows<Row>(sql, this.kind, key)[0]?.value;
   }
 
-  async get(key: string): Promise<Value | undefined> {
-    return this.#read(key);
+  get(key: string): Promise<Value | undefined> {
+    return Promise.try(() => parse<Value>(this.#text(key)));
   }
 
-  async update(
-    key: string,
-    change: (old: Value | undefined) => Value | undefined,
-  ): Promise<Value | undefined> {
-    const { database, kind } = this;
-    // Most updates change nothing, and need no transaction.
-    const seen = this.#read(key);
-    if (change(seen) === seen) return seen;
-    return database.write(() => {
-      const value = change(this.#read(key));
-      if (value === undefined) database.run("DELETE FROM records WHERE kind = ? AND key = ?", kind, key);
-      else {
-        const sql = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value";
-        database.run(sql, kind, key, JSON.stringify(value));
-      }
-      return value;
+  update(key: string, change: Update<Value>["change"]): Promise<Value | undefined> {
+    return new Promise((resolve, reject) => {
+      // Most updates change nothing, and need not wait for a write.
+      const seen = parse<Value>(this.#text(key));
+      if (change(seen) === seen) return resolve(seen);
+      const isFirst = !this.#waiting.has(key);
+      this.#waiting.getOrInsert(key, []).push({ change, resolve, reject });
+      if (isFirst) this.#drain(key);
     });
   }
 
-  async list(limit = -1): Promise<[string, Value][]> {
-    const sql = "SELECT key, value FROM records WHERE kind = ? ORDER BY rowid LIMIT ?";
-    return this.database.rows<{ key: string; value: string }>(sql, this.kind, limit)
-      .map(({ key, value }) => [key, JSON.parse(value)]);
+  /** Updates that wait for one key share a compare-and-set. Each with its own, they would fail one another. */
+  async #drain(key: string): Promise<void> {
+    for (const waiting = this.#waiting.get(key)!; waiting.length > 0;) {
+      const updates = waiting.splice(0);
+      try {
+        while (!await this.#apply(key, updates));
+      } catch (error) {
+        for (const { reject } of updates) reject(error);
+      }
+    }
+    this.#waiting.delete(key);
+  }
+
+  /** False if another write came between. */
+  async #apply(key: string, updates: Update<Value>[]): Promise<boolean> {
+    const stored = this.#text(key);
+    let text = stored;
+    let isChanged = false;
+    const answers = updates.map(({ change, resolve, reject }) => {
+      try {
+        const old = parse<Value>(text);
+        const value = change(old);
+        if (value !== old) [text, isChanged] = [JSON.stringify(value), true];
+        return () => resolve(value);
+      } catch (error) {
+        return () => reject(error);
+      }
+    });
+    if (isChanged && (stored ?? text) !== undefined) {
+      const [changed] = await this.database.write([this.#compareAndSet(key, stored, text)]);
+      if (changed === 0) return false;
+      await this.feeds.announce([this.kind]);
+    }
+    for (const answer of answers) answer();
+    return true;
+  }
+
+  #compareAndSet(key: string, old: string | undefined, text: string | undefined): Statement {
+    const { kind } = this;
+    if (old === undefined) {
+      return ["INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO NOTHING", kind, key, text!];
+    }
+    const unchanged = "WHERE kind = ? AND key = ? AND value = ?";
+    if (text === undefined) return [`DELETE FROM records ${unchanged}`, kind, key, old];
+    return [`UPDATE records SET value = ? ${unchanged}`, text, kind, key, old];
+  }
+
+  /** A short result does not wait behind a write in the executor. */
+  async #select(clauses: string, values: SQLInputValue[], limit = Infinity): Promise<[string, Value][]> {
+    const { database, kind } = this;
+    const sql = `SELECT key, value FROM records WHERE kind = ? ${clauses} LIMIT ?`;
+    let rows = database.rows<Row>(sql, kind, ...values, Math.min(limit, SHORT_READ + 1));
+    if (rows.length > SHORT_READ) {
+      rows = await database.longRows(sql, kind, ...values, limit === Infinity ? -1 : limit);
+    }
+    return rows.map(({ key, value }) => [key, JSON.parse(value)]);
+  }
+
+  list(limit?: number): Promise<[string, Value][]> {
+    return this.#select("ORDER BY rowid", [], limit);
+  }
+
+  scan({ from = "", to, descending, limit }: KeyRange = {}): Promise<[string, Value][]> {
+    const order = `ORDER BY key ${descending ? "DESC" : "ASC"}`;
+    return to === undefined
+      ? this.#select(`AND key >= ? ${order}`, [from], limit)
+      : this.#select(`AND key >= ? AND key < ? ${order}`, [from, to], limit);
   }
 
   follow(onChange: (key: string, value: Value | undefined) => void): Promise<Feed> {
-    return polledFeed(this, onChange, this.clock);
+    return this.feeds.open(this.kind, (key, text) => onChange(key, parse(text)));
   }
 
   async count(): Promise<number> {
-    return this.database.number("SELECT count(*) FROM records WHERE kind = ?", this.kind)!;
+    const { database, kind } = this;
+    const all = "FROM records WHERE kind = ?";
+    const count = database.number(`SELECT count(*) FROM (SELECT 1 ${all} LIMIT ${SHORT_READ + 1})`, kind)!;
+    return count <= SHORT_READ ? count : (await database.longNumber(`SELECT count(*) ${all}`, kind))!;
   }
 }

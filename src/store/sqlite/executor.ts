@@ -1,0 +1,59 @@
+// Runs SQL that it is given, and knows no table. `worker.ts` runs the same function on another thread.
+import type { SQLInputValue, StatementSync } from "node:sqlite";
+
+export type Statement = readonly [sql: string, ...values: SQLInputValue[]];
+
+/** An error of SQLite's, in a form that can cross threads. */
+export interface Failure {
+  readonly message: string;
+  readonly errcode?: number;
+}
+
+export type Outcome<Result> = { readonly result: Result } | { readonly failure: Failure };
+
+export interface Executor {
+  read(statement: Statement): Outcome<unknown[]>;
+  /**
+   * Commits all the writes in one transaction, and tells how many rows each statement changed. It does not wait
+   * for another process's lock.
+   */
+  commit(writes: (readonly Statement[])[]): Outcome<number[][]>;
+  close(): Outcome<void>;
+}
+
+/** Its text becomes the Worker's code, so it must use no import and nothing else from this module. */
+export function openExecutor(path: string): Executor {
+  const sqlite = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { timeout: 5000 });
+  // On macOS a plain fsync leaves the data in the drive's cache.
+  sqlite.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216");
+  sqlite.exec("PRAGMA busy_timeout = 0");
+  const statements = new Map<string, StatementSync>();
+  const prepared = (sql: string): StatementSync =>
+    statements.getOrInsertComputed(sql, () => sqlite.prepare(sql));
+  const run = ([sql, ...values]: Statement): number => Number(prepared(sql).run(...values).changes);
+
+  function attempt<Result>(work: () => Result): Outcome<Result> {
+    try {
+      return { result: work() };
+    } catch (error) {
+      const { message, errcode } = error as Failure;
+      return { failure: { message, errcode } };
+    }
+  }
+
+  return {
+    read: ([sql, ...values]) => attempt(() => prepared(sql).all(...values)),
+    commit: (writes) =>
+      attempt(() => {
+        run(["BEGIN IMMEDIATE"]);
+        try {
+          const changes = writes.map((write) => write.map(run));
+          run(["COMMIT"]);
+          return changes;
+        } finally {
+          if (sqlite.isTransaction) run(["ROLLBACK"]);
+        }
+      }),
+    close: () => attempt(() => sqlite.close()),
+  };
+}
