@@ -1,12 +1,11 @@
 import { JournalUnavailable, type Table } from "./store.ts";
-
-type Change<Value> = (old: Value | undefined) => Value | undefined;
+import type { Change } from "./update_queue.ts";
 
 /**
  * A table that carries on in memory while the journal cannot be written, and catches up afterwards.
  * A full disk is when alerts matter most.
  */
-export class MemoryFallbackTable<Value> implements Omit<Table<Value>, "count" | "follow"> {
+export class MemoryFallbackTable<Value> implements Pick<Table<Value>, "get" | "update" | "list"> {
   #lastStored = new Map<string, Value>();
   #unstored = new Map<string, Value | undefined>();
 

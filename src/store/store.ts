@@ -65,7 +65,7 @@ export interface Table<Value> {
   update(key: string, change: (old: Value | undefined) => Value | undefined): Promise<Value | undefined>;
   /** The values written longest ago, more or less. */
   list(limit?: number): Promise<[key: string, value: Value][]>;
-  /** After a crash it may include deleted keys that no `list` has passed yet. */
+  scan(range?: KeyRange): Promise<[key: string, value: Value][]>;
   count(): Promise<number>;
   /**
    * Resolves once `onChange` has heard of every value. It then hears of each key's later values in order,
@@ -76,6 +76,13 @@ export interface Table<Value> {
 
 export interface Records {
   table<Value>(name: string): Table<Value>;
+  /**
+   * Makes the changes in order, whatever the keys held. On SQLite that is all or none. On NATS a failure or
+   * a crash can leave a part of them, so a change must be safe to repeat.
+   */
+  write(changes: readonly RecordChange[]): Promise<void>;
+  /** Removes the values whose `expiresAt` is `now` or earlier. Until then they are read like any other. */
+  expire(now: number): Promise<void>;
 }
 
 /** The right to do something that only one process may do at a time. It ends with its process. */

@@ -12,6 +12,7 @@ import { BellhopError, reasonOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { JournalUnavailable } from "../store.ts";
 import { connector } from "./connect.ts";
+import { migrate } from "./migrations.ts";
 import { ensureBuckets, ensureStream, findStream, isApiError } from "./setup.ts";
 
 /** What holds until the stream is replaced, and its sequences start again. */
@@ -29,7 +30,6 @@ export interface Link {
   /** The name of the stream of notifications. */
   readonly stream: string;
   readonly life: StreamLife;
-  readonly tables: KV;
   readonly claims: KV;
 }
 
@@ -107,6 +107,7 @@ export class Cluster {
     const life = this.#life?.created === created ? this.#life : { created, cursors: new Map() };
     const connection = this.#connection!;
     const link = { connection, client: manager.jetstream(), manager, stream, life, ...buckets };
+    await migrate(link);
     if (life === this.#life) return link;
     await this.onNewStream(link);
     this.#life = life;

@@ -18,10 +18,10 @@ import {
 import type { Cluster, Link } from "./cluster.ts";
 import { cursorStatusOf, ensureConsumer, findConsumer } from "./consumers.ts";
 import { history } from "./history.ts";
+import { checkSize } from "./messages.ts";
 import { consumerName, eventSubject } from "./names.ts";
 import { prune } from "./prune.ts";
 import { NatsSource } from "./source.ts";
-import { checkSize } from "./table.ts";
 
 // More than a table needs, so that whatever is accepted can also be parked.
 const SPARE_BYTES = 1024;

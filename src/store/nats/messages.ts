@@ -5,10 +5,20 @@ import { MAX_DEPTH } from "../../util/json.ts";
 import type { Notification } from "../../model/notification.ts";
 import { decodeUtf8 } from "../../util/text.ts";
 import { decodeEntry } from "../encoding.ts";
+import { EntryTooLarge } from "../store.ts";
 import type { Link } from "./cluster.ts";
 import { allEvents, eventSubject } from "./names.ts";
 
 type Message = Pick<StoredMsg, "data" | "seq">;
+
+/** Refuses what the server would answer by closing the connection. `spare` is kept for headers. */
+export function checkSize({ connection }: Link, bytes: Uint8Array, spare: number): Uint8Array {
+  const limit = connection.info!.max_payload - spare;
+  if (bytes.length <= limit) return bytes;
+  throw new EntryTooLarge(
+    `the notification is larger than the ${limit} bytes that the NATS server's max_payload allows`,
+  );
+}
 
 /** Anybody with access can publish to our subjects. Throws an InputError for what is not ours. */
 export function readMessage({ data, seq }: Message, event: string): Notification {

@@ -19,7 +19,7 @@ export const LEASE_LIFE = 15 * SECOND;
  * The most that a bucket allows. Tables delete old revisions themselves, since one that the server drops can come
  * back after a crash: https://github.com/nats-io/nats-server/issues/8505
  */
-const TABLE_HISTORY = 64;
+export const TABLE_HISTORY = 64;
 
 export function isApiError(error: unknown, ...codes: number[]): boolean {
   return error instanceof JetStreamApiError && codes.includes(error.code);
@@ -58,12 +58,12 @@ export async function ensureStream(
 export async function ensureBuckets(
   manager: JetStreamManager,
   { name, replicas }: JournalSettings,
-): Promise<{ tables: KV; claims: KV }> {
+): Promise<{ claims: KV }> {
   const buckets = new Kvm(manager.jetstream());
   // Direct reads may come from a replica that lags.
   const options = { replicas, allow_direct: false };
+  await buckets.create(`${name}_tables`, { ...options, history: TABLE_HISTORY });
   return {
-    tables: await buckets.create(`${name}_tables`, { ...options, history: TABLE_HISTORY }),
     claims: await buckets.create(`${name}_claims`, { ...options, history: 1, ttl: LEASE_LIFE }),
   };
 }

@@ -4,7 +4,7 @@ import type { Leases, OnRefusal, Records, Store } from "../store.ts";
 import { Cluster } from "./cluster.ts";
 import { takeLease } from "./lease.ts";
 import { NatsLog } from "./log.ts";
-import { NatsTable } from "./table.ts";
+import { NatsRecords } from "./records.ts";
 
 /** The journal on NATS JetStream, shared by every worker. */
 export class NatsStore implements Store {
@@ -22,7 +22,7 @@ export class NatsStore implements Store {
     const cluster = this.#cluster = new Cluster(settings, runtime.log, (link) => this.log.enrolAgain(link));
     this.location = cluster.location;
     this.log = new NatsLog(cluster, runtime);
-    this.records = { table: (name) => new NatsTable(cluster, name, runtime.clock) };
+    this.records = new NatsRecords(cluster, runtime.clock);
     this.leases = { take: (name) => takeLease(cluster, name, runtime.clock) };
   }
 

@@ -1,5 +1,6 @@
 import type { SQLInputValue } from "node:sqlite";
 import type { Feed, KeyRange, Table } from "../store.ts";
+import { type Change, type Snapshot, UpdateQueue } from "../update_queue.ts";
 import type { Database } from "./database.ts";
 import type { Statement } from "./executor.ts";
 import type { Feeds } from "./feed.ts";
@@ -12,19 +13,12 @@ interface Row {
   readonly value: string;
 }
 
-interface Update<Value> {
-  change(old: Value | undefined): Value | undefined;
-  resolve(value: Value | undefined): void;
-  reject(error: unknown): void;
-}
-
 function parse<Value>(text: string | undefined): Value | undefined {
   return text === undefined ? undefined : JSON.parse(text);
 }
 
 export class SqliteTable<Value> implements Table<Value> {
-  /** For each key that is being written, the updates that wait for that. */
-  #waiting = new Map<string, Update<Value>[]>();
+  #updates = new UpdateQueue<Value>((key) => this.#snapshot(key), parse);
 
   constructor(
     private readonly database: Database,
@@ -41,52 +35,22 @@ export class SqliteTable<Value> implements Table<Value> {
     return Promise.try(() => parse<Value>(this.#text(key)));
   }
 
-  update(key: string, change: Update<Value>["change"]): Promise<Value | undefined> {
-    return new Promise((resolve, reject) => {
+  update(key: string, change: Change<Value>): Promise<Value | undefined> {
+    return Promise.try(() => {
       // Most updates change nothing, and need not wait for a write.
       const seen = parse<Value>(this.#text(key));
-      if (change(seen) === seen) return resolve(seen);
-      const isFirst = !this.#waiting.has(key);
-      this.#waiting.getOrInsert(key, []).push({ change, resolve, reject });
-      if (isFirst) this.#drain(key);
+      return change(seen) === seen ? seen : this.#updates.update(key, change);
     });
   }
 
-  /** Updates that wait for one key share a compare-and-set. Each with its own, they would fail one another. */
-  async #drain(key: string): Promise<void> {
-    for (const waiting = this.#waiting.get(key)!; waiting.length > 0;) {
-      const updates = waiting.splice(0);
-      try {
-        while (!await this.#apply(key, updates));
-      } catch (error) {
-        for (const { reject } of updates) reject(error);
-      }
-    }
-    this.#waiting.delete(key);
-  }
-
-  /** False if another write came between. */
-  async #apply(key: string, updates: Update<Value>[]): Promise<boolean> {
-    const stored = this.#text(key);
-    let text = stored;
-    let isChanged = false;
-    const answers = updates.map(({ change, resolve, reject }) => {
-      try {
-        const old = parse<Value>(text);
-        const value = change(old);
-        if (value !== old) [text, isChanged] = [JSON.stringify(value), true];
-        return () => resolve(value);
-      } catch (error) {
-        return () => reject(error);
-      }
-    });
-    if (isChanged && (stored ?? text) !== undefined) {
-      const [changed] = await this.database.write([this.#compareAndSet(key, stored, text)]);
-      if (changed === 0) return false;
-      await this.feeds.announce([this.kind]);
-    }
-    for (const answer of answers) answer();
-    return true;
+  #snapshot(key: string): Snapshot<Value> {
+    const text = this.#text(key);
+    const replace = async (next: string | undefined): Promise<boolean> => {
+      const [changed] = await this.database.write([this.#compareAndSet(key, text, next)]);
+      if (changed > 0) await this.feeds.announce([this.kind]);
+      return changed > 0;
+    };
+    return { text, encode: JSON.stringify, replace };
   }
 
   #compareAndSet(key: string, old: string | undefined, text: string | undefined): Statement {

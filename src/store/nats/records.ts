@@ -1,0 +1,50 @@
+import type { Clock } from "../../util/clock.ts";
+import type { RecordChange, Records } from "../store.ts";
+import type { Cluster } from "./cluster.ts";
+import { Expiry } from "./expiry.ts";
+import { encodeRow, expiryHeaders, rowSubject, sweep } from "./rows.ts";
+import { TABLE_HISTORY } from "./setup.ts";
+import { NatsTable } from "./table.ts";
+
+// Even if all are for one key, the server need not drop a revision itself.
+const WRITES_AT_ONCE = TABLE_HISTORY - 1;
+
+export class NatsRecords implements Records {
+  /** One of each, since a table remembers its keys. */
+  #tables = new Map<string, NatsTable<unknown>>();
+  #expiry: Expiry;
+
+  constructor(private readonly cluster: Cluster, private readonly clock: Clock) {
+    this.#expiry = new Expiry(cluster, clock);
+  }
+
+  table<Value>(name: string): NatsTable<Value> {
+    if (!this.#tables.has(name)) this.#tables.set(name, new NatsTable(this.cluster, name, this.clock));
+    return this.#tables.get(name) as NatsTable<Value>;
+  }
+
+  async write(changes: readonly RecordChange[]): Promise<void> {
+    // If one is too large, none is written.
+    const messages = await this.cluster.use((link) =>
+      Promise.resolve(changes.map(({ table, key, value, expiresAt }) => ({
+        subject: rowSubject(link, table, key),
+        data: encodeRow(link, key, value),
+        headers: value === undefined ? undefined : expiryHeaders(expiresAt),
+      })))
+    );
+    for (let at = 0; at < messages.length; at += WRITES_AT_ONCE) {
+      await this.cluster.use(async (link) => {
+        const written = await Promise.all(
+          messages.slice(at, at + WRITES_AT_ONCE).map(async ({ subject, data, headers }) =>
+            [subject, (await link.client.publish(subject, data, { headers })).seq] as const
+          ),
+        );
+        await Promise.all([...new Map(written)].map(([subject, seq]) => sweep(link, subject, seq - 1)));
+      });
+    }
+  }
+
+  expire(now: number): Promise<void> {
+    return this.#expiry.run(now);
+  }
+}
