@@ -60,7 +60,7 @@ export class Database {
     if (failure instanceof JournalUnavailable) return failure;
     if (resultCode(failure) === SQLITE_BUSY) {
       return new JournalUnavailable(
-        `the journal ${this.path} is locked by another process, and a write gave up after ${
+        `the journal ${this.path} has been locked by another process for over ${
           formatDuration(LOCK_TIMEOUT)
         }`,
         "End the transaction that is open there.",

@@ -1,12 +1,13 @@
-import { sleep, systemClock } from "../../util/clock.ts";
+import { type Clock, sleep, systemClock } from "../../util/clock.ts";
 import type { Failure, Outcome, Statement } from "./executor.ts";
 import { LOCK_TIMEOUT, resultCode, SQLITE_BUSY, SQLITE_CONSTRAINT } from "./file.ts";
 
 const LONGEST_PAUSE = 32;
+/** A lock that is met again this soon counts as the same one. */
+const SAME_LOCK = 250;
 
 interface Write {
   readonly statements: readonly Statement[];
-  readonly queuedAt: number;
   resolve(changes: number[]): void;
   reject(error: unknown): void;
 }
@@ -15,18 +16,18 @@ interface Write {
 export class WriteQueue {
   #queue: Write[] = [];
   #draining: Promise<void> | undefined;
+  #lock: { since: number; lastSeen: number } | undefined;
 
   /** `refuse` gives the error for the writes that a failure ends. */
   constructor(
     private readonly commit: (writes: (readonly Statement[])[]) => Promise<Outcome<number[][]>>,
     private readonly refuse: (failure: Failure) => Error,
+    private readonly clock: Clock = systemClock,
   ) {}
 
   add(statements: readonly Statement[]): Promise<number[]> {
     this.#draining ??= this.#drain();
-    return new Promise((resolve, reject) =>
-      this.#queue.push({ statements, queuedAt: systemClock.elapsed(), resolve, reject })
-    );
+    return new Promise((resolve, reject) => this.#queue.push({ statements, resolve, reject }));
   }
 
   /** Resolves once every write has its answer. */
@@ -43,16 +44,21 @@ export class WriteQueue {
   }
 
   async #commitWhenUnlocked(): Promise<void> {
+    if (this.#lock && this.clock.elapsed() - this.#lock.lastSeen > SAME_LOCK) this.#lock = undefined;
     for (let pause = 1; this.#queue.length > 0; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
       // A lock that lasts is tried with no writes, which saves copying them to the Worker each time.
       const writes = pause < LONGEST_PAUSE ? this.#queue.splice(0) : [];
       const locked = await this.#settle(writes);
-      if (!locked) return;
-      const limit = systemClock.elapsed() - LOCK_TIMEOUT;
-      const waiting = [...writes, ...this.#queue];
-      this.#queue = waiting.filter(({ queuedAt }) => queuedAt > limit);
-      this.#reject(waiting.filter(({ queuedAt }) => queuedAt <= limit), locked);
-      await sleep(systemClock, pause);
+      if (!locked) {
+        this.#lock = undefined;
+        return;
+      }
+      this.#queue = [...writes, ...this.#queue];
+      // The limit is the lock's, or a task of several writes, such as an alert, would wait it out for each.
+      const now = this.clock.elapsed();
+      this.#lock = { since: this.#lock?.since ?? now, lastSeen: now };
+      if (now - this.#lock.since >= LOCK_TIMEOUT) return this.#reject(this.#queue.splice(0), locked);
+      await sleep(this.clock, pause);
     }
   }
 
