@@ -10,7 +10,7 @@
 export { ConfigError, type Problem } from "./config/error.ts";
 export type { ExactNumber, Json, JsonObject } from "./util/json.ts";
 export type { Notification, Sequence } from "./model/notification.ts";
-export { TriggerFailed } from "./delivery/chain.ts";
+export { TriggerFailed } from "./delivery/trigger_failed.ts";
 export { dispatch, type NotificationInput } from "./library/dispatch.ts";
 export { type Config, type ListenerConfig, loadConfig } from "./library/load_config.ts";
 export type { RunOptions } from "./library/runtime.ts";

@@ -1,7 +1,7 @@
 import type { Listener } from "../config/listeners.ts";
 import { reasonOf } from "../util/errors.ts";
 import { printableBlock } from "../util/text.ts";
-import { triggerName } from "../delivery/chain.ts";
+import { triggerName } from "../delivery/owner.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 
 /**

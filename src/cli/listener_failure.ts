@@ -1,5 +1,5 @@
 import { plural } from "../util/text.ts";
-import { TriggerFailed } from "../delivery/chain.ts";
+import { TriggerFailed } from "../delivery/trigger_failed.ts";
 import { sayError } from "./stderr.ts";
 
 /** Reports, in Aviso's form, why a listener ended. */

@@ -1,23 +1,24 @@
-import type { Listener } from "../config/listeners.ts";
 import type { Config } from "../config/load.ts";
-import type { Runtime } from "../io/runtime.ts";
-import type { ListenerHooks } from "../listener/listener.ts";
+import type { ListenerOptions } from "../listener/listener.ts";
+import { BellhopError } from "../util/errors.ts";
 import type { Session } from "./session.ts";
 
-/** The `park` hook for a command that runs once. The journal is opened only if something fails. */
-export function parkingFor(
+/** The options of a listener that runs once, and counts its work. The journal is opened only to park. */
+export function countingOptions(
   session: Session,
   config: Config,
-  listener: Listener,
-  runtime: Runtime,
-  onParked: () => void,
-): ListenerHooks["park"] {
-  if (listener.onFailure !== "park") return undefined;
-  return async (notification, failure) => {
-    if (session.stdoutClosed) throw failure;
-    const { Trouble, triggerFailure } = await import("../delivery/parking.ts");
-    const trouble = new Trouble(await session.journal(config), runtime);
-    await trouble.park(notification, triggerFailure(listener, failure));
-    onParked();
+  stop: AbortSignal,
+  counts: { done: number; parked: number },
+): ListenerOptions {
+  return {
+    stop,
+    async park(notification, failure): Promise<string> {
+      if (session.stdoutClosed) throw new BellhopError(failure.reason);
+      const { parkDelivery } = await import("../delivery/parking.ts");
+      return parkDelivery(await session.journal(config), session.clock, notification, failure);
+    },
+    observe({ type }): void {
+      if (type === "done" || type === "parked") counts[type]++;
+    },
   };
 }

@@ -10,6 +10,7 @@ import {
   mapping,
   oneOrMany,
   optional,
+  positiveDuration,
   refuse,
   secret,
   text,
@@ -33,6 +34,7 @@ export interface Target {
   /** Absent for the default payload. */
   readonly body?: JsonObject;
   readonly attempts: number;
+  readonly retryFor?: number;
   readonly followRedirects: boolean;
 }
 
@@ -77,21 +79,26 @@ function targetField(assets: Assets): Field<Target> {
       ),
     ),
     attempts: withDefault(count(1, 1_000_000), 3),
+    retry_for: optional(positiveDuration),
     follow_redirects: withDefault(flag, false),
   }, {
     check({ body, file }, report) {
       if (body !== undefined && file !== undefined) report([], "body and file are mutually exclusive");
     },
   });
-  return converted(fields, ({ id, url, method, headers, body = {}, file, attempts, follow_redirects }) => ({
-    id,
-    url,
-    method,
-    headers: Object.entries(headers),
-    body: file ?? (Object.keys(body).length > 0 ? body : undefined),
-    attempts,
-    followRedirects: follow_redirects,
-  }));
+  return converted(
+    fields,
+    ({ id, url, method, headers, body = {}, file, attempts, retry_for, follow_redirects }) => ({
+      id,
+      url,
+      method,
+      headers: Object.entries(headers),
+      body: file ?? (Object.keys(body).length > 0 ? body : undefined),
+      attempts,
+      retryFor: retry_for,
+      followRedirects: follow_redirects,
+    }),
+  );
 }
 
 export function onProbeField(assets: Assets): Field<Record<Slot, Target[]>> {

@@ -17,7 +17,7 @@ import { needsJournal, nextPlan, type Plan } from "./plan.ts";
 import { Port } from "./port.ts";
 import { Reporter } from "./reporter.ts";
 
-interface DaemonOptions extends Omit<PoolOptions, "stats"> {
+interface DaemonOptions extends Omit<PoolOptions, "observe"> {
   readonly stop: AbortSignal;
   onServing(url: string): void;
 }
@@ -48,7 +48,7 @@ export class Daemon {
         prober: this.#prober,
       }),
     );
-    this.pool = new ListenerPool({ ...options, stats: this.#reporter.stats });
+    this.pool = new ListenerPool({ ...options, observe: this.#reporter.stats.observe });
   }
 
   get isBusy(): boolean {
@@ -122,7 +122,7 @@ export class Daemon {
     this.plan = plan;
     listeners.commit();
     if (journal && !once && (config.http || config.services.length > 0)) {
-      this.#prober ??= new Prober(journal, runtime, (service) => this.#reporter.stats.observer(service));
+      this.#prober ??= new Prober(journal, runtime, this.#reporter.stats.observe);
     }
     this.#prober?.configure(config.services, runtime);
     port?.commit(() => this.#backend());

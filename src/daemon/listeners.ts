@@ -4,15 +4,15 @@ import type { Position } from "../model/position.ts";
 import type { BusyTrigger } from "../delivery/chain.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
-import { unreadableHook } from "../delivery/hooks.ts";
-import { TROUBLE_EVENT } from "../delivery/parking.ts";
+import type { DeliveryObserver } from "../delivery/events.ts";
+import { OWN_EVENT } from "../delivery/own_events.ts";
+import { parkUnreadable } from "../delivery/parking.ts";
 import type { AvisoClient } from "../sources/aviso/client.ts";
 import type { Cursors } from "../sources/aviso/cursors.ts";
 import { resumeKey } from "../sources/aviso/resume_key.ts";
 import { warnOfUnknownKeys } from "../sources/aviso/schema_warning.ts";
 import { AvisoSource } from "../sources/aviso/source.ts";
 import type { Source } from "../model/source.ts";
-import type { DeliveryStats } from "../status/counters.ts";
 import { ListenerSupervisor } from "./supervisor.ts";
 
 export interface PoolOptions {
@@ -21,7 +21,7 @@ export interface PoolOptions {
   readonly once: boolean;
   /** How long to try for an Aviso listener's first stream. */
   readonly startupTimeout: number;
-  readonly stats: DeliveryStats;
+  readonly observe: DeliveryObserver;
   onListening(listener: Listener): void;
   onFailed(listener: Listener, error: unknown): void;
 }
@@ -90,6 +90,7 @@ export class ListenerPool {
       for (const supervisor of this.#supervisors) if (!kept.has(supervisor)) this.#dismiss(supervisor);
       this.#supervisors = listeners.map((listener) => supervisorOf.get(listener)!);
       this.#dependencies = dependencies;
+      for (const [supervisor, listener] of assigned) supervisor.listener = listener;
       for (const [supervisor, listener, source] of assigned) {
         this.#begin(supervisor, listener, dependencies, source);
       }
@@ -133,7 +134,7 @@ export class ListenerPool {
     // A start holds until the cursor has moved from it. On a cluster, another worker may have done that.
     const isUsedUp = supervisor.hasFinishedAny || (supervisor.hasRun && journal!.isShared);
     const from = isUsedUp ? undefined : supervisor.from ?? listener.from;
-    const onUnreadable = unreadableHook(listener, journal!, runtime);
+    const onUnreadable = parkUnreadable(listener, journal!, runtime);
     return journal!.log.subscribe(listener, {
       concurrency: listener.concurrency,
       from,
@@ -149,18 +150,23 @@ export class ListenerPool {
     subscribed?: Source,
   ): void {
     const { runtime, journal, aviso } = dependencies;
-    const { stats, onListening, onFailed } = this.options;
+    const { observe, once, onListening, onFailed } = this.options;
     const open = async (stop: AbortSignal): Promise<Source> => {
       if (supervisor.cursorHandle) return this.#avisoSource(supervisor, listener, dependencies, stop);
       if (!supervisor.hasRun) onListening(listener);
       return subscribed ?? await this.#subscribe(supervisor, listener, dependencies);
     };
+    const ownerId = this.#ownerId(supervisor, listener);
     supervisor.begin({
       listener,
       runtime,
       journal,
-      stats,
+      ownerId,
+      once,
+      observe,
       sourceSettings: [
+        ownerId,
+        journal,
         listener.name,
         listener.orderBy?.join("."),
         JSON.stringify(listener.from, bigIntAsNumber),
@@ -170,6 +176,14 @@ export class ListenerPool {
       open,
       onFailed: (error) => onFailed(listener, error),
     });
+  }
+
+  /** Aviso listeners may share a name, and even their identifiers. */
+  #ownerId(supervisor: ListenerSupervisor, { name, event }: Listener): string {
+    const { key } = supervisor;
+    if (key === undefined) return JSON.stringify([name, event]);
+    const twins = this.#supervisors.filter((each) => each.key === key && each.listener.name === name);
+    return JSON.stringify([name, event, key, twins.indexOf(supervisor)]);
   }
 
   #avisoSource(
@@ -220,7 +234,7 @@ export class ListenerPool {
   async caughtUp(stop: AbortSignal): Promise<void> {
     await this.#ended();
     for (const supervisor of stop.aborted ? [] : this.supervisors) {
-      const tellsOfTrouble = supervisor.listener.event === TROUBLE_EVENT && supervisor.state !== "stopped";
+      const tellsOfTrouble = supervisor.listener.event === OWN_EVENT && supervisor.state !== "stopped";
       if (tellsOfTrouble) this.#begin(supervisor, supervisor.listener, this.#dependencies!);
     }
     await this.#ended();

@@ -22,7 +22,9 @@ export interface Plan {
 
 export function needsJournal({ listeners, services, http }: Config): boolean {
   return Boolean(http) || services.length > 0 ||
-    listeners.some(({ source, onFailure }) => source === "journal" || onFailure === "park");
+    listeners.some(({ source, onFailure, triggers }) =>
+      source === "journal" || onFailure === "park" || triggers.some(({ settings }) => settings.retry_for)
+    );
 }
 
 function storesOf({ dataDir, config: { settings, journal } }: Plan): string {

@@ -6,20 +6,26 @@ import type { Position } from "../model/position.ts";
 import type { BusyTrigger } from "../delivery/chain.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
-import { type ListenerHooks, ListenerRun } from "../listener/listener.ts";
-import { parkingHook } from "../delivery/hooks.ts";
-import { type ListRef, locate, refTo, triggerShapes } from "../delivery/list_ref.ts";
-import { Trouble } from "../delivery/parking.ts";
+import { persistently } from "../store/persist.ts";
+import { type ListenerOptions, ListenerRun } from "../listener/listener.ts";
+import { type DeliveryObserver, logRecordOf } from "../delivery/events.ts";
+import type { ListRef } from "../delivery/list_ref.ts";
+import { outageAnnouncer, OWN_EVENT, publishOwnEvent, warnOfJournal } from "../delivery/own_events.ts";
+import { parkDelivery } from "../delivery/parking.ts";
+import type { Scheduler } from "../delivery/scheduler.ts";
 import type { CursorHandle } from "../sources/aviso/cursors.ts";
 import type { Source } from "../model/source.ts";
-import { type DeliveryStats, Throughput } from "../status/counters.ts";
+import { Throughput } from "../status/counters.ts";
 
 /** What a listener needs for one stretch of work, from a start or a reload to the next. */
 interface Assignment {
   readonly listener: Listener;
   readonly runtime: Runtime;
   readonly journal: Store | undefined;
-  readonly stats: DeliveryStats;
+  /** See `Owner.id`. */
+  readonly ownerId: string;
+  readonly once: boolean;
+  readonly observe: DeliveryObserver;
   /** While this stays equal, a reload leaves the source open. */
   readonly sourceSettings: readonly unknown[];
   open(stop: AbortSignal): Promise<Source>;
@@ -42,7 +48,7 @@ export class ListenerSupervisor {
   #assignment: Assignment | undefined;
   #run: ListenerRun | undefined;
   /** For each notification that a reload or a failure cut off, the trigger to go on with. */
-  #interrupted = new Map<Sequence, ListRef>();
+  #resumePoints = new Map<Sequence, ListRef>();
 
   /** `key` is that of an Aviso cursor. `from` beats the listener's own start. */
   constructor(
@@ -62,20 +68,24 @@ export class ListenerSupervisor {
     this.lastError = { at: this.clock.now(), message };
   }
 
+  /** Undefined unless it is at work. */
+  get scheduler(): Scheduler | undefined {
+    return this.#run?.isActive ? this.#run.scheduler : undefined;
+  }
+
   busyTriggers(): BusyTrigger[] {
-    return this.#run?.busyTriggers() ?? [];
+    return this.#run?.scheduler.busy() ?? [];
   }
 
   /** Takes on a config in place if it can, and else once the running attempts have ended. */
   begin(assignment: Assignment): void {
     const old = this.#assignment;
-    this.listener = assignment.listener;
     this.#assignment = assignment;
     const isSameSource = old?.sourceSettings.every((each, index) =>
       each === assignment.sourceSettings[index]
     );
     if (isSameSource && this.state === "running" && this.#run?.isActive) {
-      return this.#run.reconfigure(assignment.listener, ...this.#setting(assignment, this.#stop.signal));
+      return this.#run.reconfigure(assignment.listener, assignment.runtime);
     }
     this.stop();
     const { signal } = this.#stop = new AbortController();
@@ -88,24 +98,30 @@ export class ListenerSupervisor {
     return this.ended;
   }
 
-  #setting(
-    { listener, runtime: shared, journal, stats }: Assignment,
+  #options(
+    { listener, runtime, journal, ownerId, once, observe }: Assignment,
     stop: AbortSignal,
-  ): [Runtime, ListenerHooks] {
-    const runtime = this.#notingErrors(shared);
-    const shapes = triggerShapes(listener);
-    return [runtime, {
-      park: journal && parkingHook(listener, journal, runtime, stop, () => this.parked++),
-      onDelivery: stats.observer(listener.name),
-      onDone: () => this.throughput.add(),
-      onUnfinished: ({ sequence }, index) => {
-        if (index > 0) this.#interrupted.set(sequence, refTo(shapes, index));
+  ): ListenerOptions {
+    return {
+      stop,
+      once,
+      ownerId,
+      isReloadable: true,
+      store: journal,
+      resumePoints: this.#resumePoints,
+      park: journal &&
+        ((notification, failure) =>
+          persistently(() => parkDelivery(journal, runtime.clock, notification, failure), runtime, stop)),
+      announce: journal && listener.event !== OWN_EVENT ? outageAnnouncer(journal, runtime) : undefined,
+      observe: (event, subject) => {
+        observe(event, subject);
+        if (subject.isRetry) return;
+        if (event.type === "done") this.throughput.add();
+        if (event.type === "parked") this.parked++;
+        const [, , trouble] = logRecordOf(event, subject) ?? [];
+        if (trouble !== undefined) this.noteError(trouble);
       },
-      resumeAt: ({ sequence }) => {
-        const ref = this.#interrupted.get(sequence);
-        return ref && this.#interrupted.delete(sequence) ? locate(ref, shapes) : undefined;
-      },
-    }];
+    };
   }
 
   async #work(assignment: Assignment, stop: AbortSignal): Promise<void> {
@@ -113,14 +129,22 @@ export class ListenerSupervisor {
       this.state = assignment.listener.source === "journal" ? "running" : "starting";
       this.source = await assignment.open(stop);
       this.hasRun = true;
-      const [runtime, hooks] = this.#setting(assignment, stop);
-      this.#run = new ListenerRun(assignment.listener, this.source, runtime, stop, hooks);
+      this.#run = new ListenerRun(
+        assignment.listener,
+        this.source,
+        assignment.runtime,
+        this.#options(assignment, stop),
+      );
       await this.#run.run();
     } catch (error) {
       const { listener, runtime, journal, onFailed } = this.#assignment!;
       this.noteError(reasonOf(error));
       const isLatest = (): boolean => this.#stop.signal === stop;
-      if (journal && isLatest()) await new Trouble(journal, runtime).listenerStopped(listener, error);
+      if (journal && isLatest() && listener.event !== OWN_EVENT) {
+        await publishOwnEvent(journal, "stopped", listener.name, { reason: reasonOf(error) }).catch(
+          warnOfJournal(runtime),
+        );
+      }
       // A reload has come meanwhile, and its config gets a try.
       if (!isLatest()) {
         return runtime.log("warn", "daemon.listener.restarted", reasonOf(error), { listener: listener.name });
@@ -128,16 +152,5 @@ export class ListenerSupervisor {
       this.state = "stopped";
       onFailed(error);
     }
-  }
-
-  /** What the listener's work logs as trouble is its last error. */
-  #notingErrors(runtime: Runtime): Runtime {
-    return {
-      ...runtime,
-      log: (level, event, message, attributes) => {
-        if (level === "warn" || event === "client.trigger.retrying") this.noteError(message);
-        runtime.log(level, event, message, attributes);
-      },
-    };
   }
 }

@@ -47,6 +47,13 @@ export function locate({ index, id, list: then }: ListRef, now: readonly Shape[]
   return stayed ? index : undefined;
 }
 
+/** As `locate`, but also follows an item that has moved unchanged. For work that nobody is watching. */
+export function relocate(ref: ListRef, now: readonly Shape[]): number | undefined {
+  const { fingerprint } = ref.list[ref.index];
+  const same = now.flatMap((item, index) => item.fingerprint === fingerprint ? index : []);
+  return locate(ref, now) ?? (same.length === 1 ? same[0] : undefined);
+}
+
 /** For a parked delivery that `locate` cannot place. */
 export function listChanged(items: "triggers" | "targets", owner: string, failed: string): BellhopError {
   return new BellhopError(

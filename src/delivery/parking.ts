@@ -1,58 +1,44 @@
-import type { Listener } from "../config/listeners.ts";
-import { reasonOf } from "../util/errors.ts";
-import type { JsonObject } from "../util/json.ts";
-import type { Notification } from "../model/notification.ts";
-import { type TriggerFailed, triggerName } from "./chain.ts";
 import type { Runtime } from "../io/runtime.ts";
-import type { Store } from "../store/store.ts";
-import { registered } from "../store/config_registry.ts";
-import { refTo, triggerShapes } from "./list_ref.ts";
+import type { Notification } from "../model/notification.ts";
+import { persistently } from "../store/persist.ts";
+import type { Reader, ReadOptions, Store } from "../store/store.ts";
+import type { Clock } from "../util/clock.ts";
+import { OWN_EVENT, publishOwnEvent } from "./own_events.ts";
 import { type Failure, ParkedStore } from "./parked.ts";
 
-export const TROUBLE_EVENT = "bellhop";
-
-export function triggerFailure(
-  listener: Listener,
-  { index, message, hint, attempts }: Pick<TriggerFailed, "index" | "message" | "hint" | "attempts">,
-): Failure {
-  return {
-    kind: "trigger",
-    listener: listener.name,
-    trigger: triggerName(listener.triggers[index], index),
-    ref: refTo(triggerShapes(listener), index),
-    reason: message,
-    hint,
-    attempts,
-  };
+/** Stores a final failure, tells of it, and resolves with its id. */
+export async function parkDelivery(
+  journal: Store,
+  clock: Clock,
+  notification: Notification,
+  failure: Failure,
+): Promise<string> {
+  const { id, listener, trigger, reason } = await new ParkedStore(journal).add(
+    notification,
+    failure,
+    clock.now(),
+  );
+  // Telling of a failure to tell would never end.
+  if (notification.event_type !== OWN_EVENT) {
+    await publishOwnEvent(journal, "parked", listener, { reason, id, trigger });
+  }
+  return id;
 }
 
-/** Deals with our own trouble: parks what failed, and tells the listeners of event `bellhop`. */
-export class Trouble {
-  constructor(private readonly journal: Store, private readonly runtime: Pick<Runtime, "clock" | "log">) {}
-
-  async park(notification: Notification, failure: Failure): Promise<void> {
-    const { clock, log } = this.runtime;
-    const store = new ParkedStore(this.journal);
-    const { id, listener, trigger, reason } = await store.add(notification, failure, clock.now());
-    log("warn", "bellhop.delivery.parked", `parked as ${id}: ${reason}`, { listener, trigger, id });
-    // Telling of a failure to tell would never end.
-    if (notification.event_type !== TROUBLE_EVENT) {
-      await this.#publish("parked", listener, { reason, id, trigger });
-    }
-  }
-
-  /** Never rejects: the listener's own failure is what matters. */
-  async listenerStopped({ name, event }: Listener, error: unknown): Promise<void> {
-    if (event === TROUBLE_EVENT) return;
-    await this.#publish("stopped", name, { reason: reasonOf(error) }).catch((error) => {
-      this.runtime.log("warn", "journal.unavailable", reasonOf(error));
-    });
-  }
-
-  async #publish(kind: string, listener: string, payload: JsonObject): Promise<void> {
-    const readers = await registered(this.journal, "readers");
-    if (!readers.some(({ event }) => event === TROUBLE_EVENT)) return;
-    const entry = { event_type: TROUBLE_EVENT, identifier: { kind, listener }, payload };
-    await this.journal.log.append([entry], { own: true });
-  }
+/** Parks a message that is not ours, whatever `on_failure` says: no later run could read it either. */
+export function parkUnreadable(
+  { name }: Reader,
+  journal: Store,
+  runtime: Runtime,
+): ReadOptions["onUnreadable"] {
+  return async (standIn, reason, stop) => {
+    const names = { listener: name, trigger: "-" };
+    const failure = { kind: "unreadable", ...names, reason, attempts: 0 } as const;
+    const id = await persistently(
+      () => parkDelivery(journal, runtime.clock, standIn, failure),
+      runtime,
+      stop,
+    );
+    runtime.log("warn", "bellhop.delivery.parked", `parked as ${id}: ${reason}`, { ...names, id });
+  };
 }

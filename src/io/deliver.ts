@@ -1,30 +1,31 @@
 import type { Clock } from "../util/clock.ts";
+import { HOUR } from "../util/duration.ts";
 import { AttemptFailed } from "../model/failure.ts";
 import { BadRequest, type HttpRequest, type HttpSender, retryAfter, TransportError } from "./http.ts";
 
-export interface Delivery extends HttpRequest {
+export interface WebhookRequest extends HttpRequest {
   /** A 2xx counts even if its body never ends. Aviso's triggers call that a timeout. */
   readonly statusDecides?: boolean;
 }
 
 /** One attempt at a webhook. Anything but a 2xx throws an AttemptFailed that holds no secret. */
 export async function deliver(
-  delivery: Delivery,
+  request: WebhookRequest,
   { http, clock }: { http: HttpSender; clock: Clock },
   signal?: AbortSignal,
 ): Promise<void> {
-  const reply = await http.send(delivery, signal).catch((error) => {
+  const reply = await http.send(request, signal).catch((error) => {
     throw classify(error);
   });
   const tail = await reply.tail();
   const { ok, status } = reply;
-  if (!(ok && delivery.statusDecides)) signal?.throwIfAborted();
+  if (!(ok && request.statusDecides)) signal?.throwIfAborted();
   if (ok) return;
   const shown = tail.text() || "<empty>";
   throw new AttemptFailed(`webhook: status=${status} body_tail=${shown}`, {
     status,
     deterministic: status >= 400 && status < 500,
-    retryAfterMs: retryAfter(reply, clock.now()),
+    retryAfterMs: retryAfter(reply, clock.now(), 24 * HOUR),
     hint: hintFor(status),
   });
 }

@@ -61,11 +61,15 @@ export function encodeHeader([name, value]: Header): Header {
 }
 
 /** How long a reply asks us to wait, capped. Undefined if it does not ask, or names a past time. */
-export function retryAfter({ headers }: { headers: Headers }, now: number): number | undefined {
+export function retryAfter(
+  { headers }: { headers: Headers },
+  now: number,
+  longest = MAX_RETRY_AFTER,
+): number | undefined {
   const asked = headers.get("retry-after");
   if (!asked) return undefined;
   const ms = /^\d+(\.\d+)?$/.test(asked) ? Number(asked) * SECOND : Date.parse(asked) - now;
-  return ms >= 0 ? Math.min(ms, MAX_RETRY_AFTER) : undefined;
+  return ms >= 0 ? Math.min(ms, longest) : undefined;
 }
 
 function createClient(caCerts: readonly string[]): Deno.HttpClient {

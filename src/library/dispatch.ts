@@ -66,6 +66,6 @@ export async function dispatch(
   using runtime = libraryRuntime(options);
   const { signal = new AbortController().signal } = options;
   const filtered = { ...listener, conditions: [...byIdentifier, ...listener.conditions] };
-  await runListener(filtered, { read: (stop) => until(stop, itemsOf(input)) }, runtime, signal);
+  await runListener(filtered, { read: (stop) => until(stop, itemsOf(input)) }, runtime, { stop: signal });
   signal.throwIfAborted();
 }

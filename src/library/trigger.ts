@@ -14,6 +14,10 @@ export type Duration = number | string;
 /** A trigger of your own. Throwing fails the attempt. `timeout` aborts when its time is up. */
 export type TriggerFunction = (notification: Notification, timeout?: AbortSignal) => unknown;
 
+function durationText(duration: Duration): string {
+  return typeof duration === "number" ? `${duration}ms` : duration;
+}
+
 // Outside the class, so that neither `console.log` nor a debugger's view of the object shows a secret.
 const WRITTEN = new WeakMap<Trigger, Written>();
 
@@ -73,6 +77,11 @@ export class Trigger {
     return this.#with({ retries });
   }
 
+  /** After its retries, waits out a failure that may pass for up to this long. */
+  retryFor(duration: Duration): Trigger {
+    return this.#with({ retry_for: durationText(duration) });
+  }
+
   /** With false, a failure is a warning and later triggers still run. */
   required(required: boolean): Trigger {
     return this.#with({ required });
@@ -80,7 +89,7 @@ export class Trigger {
 
   /** Limits each attempt. */
   timeout(timeout: Duration): Trigger {
-    return this.#with({ timeout: typeof timeout === "number" ? `${timeout}ms` : timeout });
+    return this.#with({ timeout: durationText(timeout) });
   }
 
   /** With false, failures that would repeat are retried too. */

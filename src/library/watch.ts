@@ -75,7 +75,8 @@ export async function* watch(target: WatchTarget, options: WatchOptions): AsyncG
   let hasEnded = false;
   const stop = AbortSignal.any([left.signal, options.signal ?? left.signal]);
   const warned = warnOfUnknownKeys(client, listener, runtime.log, stop);
-  const running = runListener(listener, source, runtime, stop, {
+  const running = runListener(listener, source, runtime, {
+    stop,
     handOver: (notification) =>
       new Promise((taken) => {
         if (left.signal.aborted) return taken(false);

@@ -11,7 +11,7 @@ export function headersOf({ headers }: Written): (readonly [string, string])[] {
 }
 
 const SHOWN_AS_IS =
-  "type id path method working_dir inherit_env stdin retries required timeout fail_fast rate retry_on follow_redirects"
+  "type id path method working_dir inherit_env stdin retries retry_for required timeout fail_fast rate retry_on follow_redirects"
     .split(" ");
 
 function marker(template: unknown, name: string, context: Context): string {

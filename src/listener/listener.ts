@@ -2,30 +2,21 @@ import type { Listener } from "../config/listeners.ts";
 import { ByteBudget } from "../util/byte_budget.ts";
 import { KeyedPool } from "../util/keyed_pool.ts";
 import { largeSize } from "../model/large_notification.ts";
-import { asText } from "../util/json.ts";
 import { type Notification, notificationValue } from "../model/notification.ts";
-import {
-  type BusyTrigger,
-  type DeliveryObserver,
-  TriggerChain,
-  type TriggerFailed,
-} from "../delivery/chain.ts";
+import { listenerOwner, orderKeyOf, type Owner } from "../delivery/owner.ts";
+import { Scheduler, type SchedulerOptions } from "../delivery/scheduler.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Source } from "../model/source.ts";
 import { runLoop } from "./loop.ts";
 
-export interface ListenerHooks {
-  /** Stores a final failure, so that the listener can go on. Without it, a failure ends the listener. */
-  park?(notification: Notification, failure: TriggerFailed): Promise<void>;
-  onDelivery?: DeliveryObserver;
-  /** A matching notification went through all its triggers. */
-  onDone?(): void;
+/** Without `park`, a final failure ends the listener. */
+export interface ListenerOptions extends SchedulerOptions {
+  /** Whose the stored deliveries are. See `Owner.id`. */
+  readonly ownerId?: string;
+  /** It may be given a new config while it runs. */
+  readonly isReloadable?: boolean;
   /** Gives it to someone else before it counts as finished. False if they did not finish it. */
   handOver?(notification: Notification): Promise<boolean>;
-  /** A stop, a reload or a failure left it at the trigger at `index`. */
-  onUnfinished?(notification: Notification, index: number): void;
-  /** The index of the trigger to start at, where earlier ones have already run. */
-  resumeAt?(notification: Notification): number | undefined;
 }
 
 export function accepts({ event, conditions }: Listener, notification: Notification): boolean {
@@ -33,116 +24,69 @@ export function accepts({ event, conditions }: Listener, notification: Notificat
     conditions.every(({ path, holds }) => holds(notificationValue(notification, path)));
 }
 
-/** One config of a listener. It stays open until the last attempt that began under it has ended. */
-interface Version {
-  readonly listener: Listener;
-  readonly runtime: Runtime;
-  readonly hooks: ListenerHooks;
-  readonly chain: TriggerChain;
-  readonly replaced: AbortController;
-  /** Aborts at a stop too. */
-  readonly ended: AbortSignal;
-  users: number;
-}
-
 // Shared by all listeners, so that ten of them need little more memory than one.
 const largeNotifications = new ByteBudget(32 * 1024 * 1024);
 
 /** A listener at work on one source. */
 export class ListenerRun {
-  #current: Version;
-  #open = new Set<Version>();
+  readonly scheduler: Scheduler;
   #lanes: KeyedPool | undefined;
-  #hasFailed = false;
+  #hasEnded = false;
 
   constructor(
-    listener: Listener,
+    private listener: Listener,
     private readonly source: Source,
-    runtime: Runtime,
-    private readonly stop: AbortSignal,
-    hooks: ListenerHooks = {},
+    private readonly runtime: Runtime,
+    private readonly options: ListenerOptions,
   ) {
-    this.#current = this.#version(listener, runtime, hooks);
-    if (hooks.resumeAt) this.#lanes = new KeyedPool(listener.concurrency);
+    this.scheduler = new Scheduler(this.#owner(), runtime, options);
+    if (options.isReloadable) this.#lanes = new KeyedPool(listener.concurrency);
   }
 
-  #version(listener: Listener, runtime: Runtime, hooks: ListenerHooks): Version {
-    const chain = new TriggerChain(listener, runtime, hooks.onDelivery);
-    const replaced = new AbortController();
-    const ended = AbortSignal.any([this.stop, replaced.signal]);
-    const version = { listener, runtime, hooks, chain, replaced, ended, users: 0 };
-    this.#open.add(version);
-    return version;
+  #owner(): Owner {
+    const { listener, options: { park, ownerId } } = this;
+    return listenerOwner(park ? listener : { ...listener, onFailure: "stop" }, ownerId);
   }
 
   /** It still takes notifications. */
   get isActive(): boolean {
-    return this.#open.size > 0 && !this.#hasFailed && !this.stop.aborted;
+    return !this.#hasEnded && !this.scheduler.failed.aborted && !this.options.stop.aborted;
   }
 
-  /** Takes on a new config with the same `order_by`. What is under way goes on under it at its next attempt. */
-  reconfigure(listener: Listener, runtime: Runtime, hooks: ListenerHooks): void {
-    const old = this.#current;
-    this.#current = this.#version(listener, runtime, hooks);
-    old.replaced.abort();
+  /** Takes on a new config with the same `order_by`. */
+  reconfigure(listener: Listener, runtime: Runtime): void {
+    this.listener = listener;
+    this.scheduler.reconfigure(this.#owner(), runtime);
     this.#lanes!.resize(listener.concurrency);
     this.source.resize?.(listener.concurrency);
   }
 
-  /** The triggers that notifications are at just now. */
-  busyTriggers(): BusyTrigger[] {
-    return [...this.#open].flatMap(({ chain }) => chain.busy());
-  }
-
   /** Runs until the source ends or `stop` aborts. */
   async run(): Promise<void> {
-    const { concurrency, orderBy } = this.#current.listener;
+    const { scheduler, options: { stop, handOver } } = this;
     try {
       await runLoop(this.source, {
-        concurrency,
+        concurrency: this.listener.concurrency,
         lanes: this.#lanes,
-        accepts: (notification) => accepts(this.#current.listener, notification),
-        orderKey: orderBy && ((notification) => asText(notificationValue(notification, orderBy) ?? null)),
-        admit: (notification, stop) => {
+        accepts: (notification) => accepts(this.listener, notification),
+        orderKey: orderKeyOf(this.listener),
+        admit: (notification, halt) => {
           const size = largeSize(notification);
-          return size ? largeNotifications.take(this, size, this.#current.runtime.clock, stop) : undefined;
+          return size ? largeNotifications.take(this, size, this.runtime.clock, halt) : undefined;
         },
-        flush: () => this.#flush(),
-        handle: (notification) => this.#handle(notification),
-      }, this.stop);
+        flush: () => scheduler.flush(),
+        handle: handOver
+          ? async (notification, halt) =>
+            await scheduler.deliver(notification, halt) && handOver(notification)
+          : (notification, halt) => scheduler.deliver(notification, halt),
+        onHalt: () => this.#hasEnded = true,
+      }, AbortSignal.any([stop, scheduler.failed]));
+      await scheduler.drain();
     } finally {
-      for (const { chain } of this.#open) chain[Symbol.dispose]();
-      this.#open.clear();
+      this.#hasEnded = true;
+      await scheduler.close();
     }
-  }
-
-  async #flush(): Promise<void> {
-    for (const version of [...this.#open]) {
-      const isOver = version !== this.#current && version.users === 0;
-      await version.chain.flush();
-      if (isOver && this.#open.delete(version)) version.chain[Symbol.dispose]();
-    }
-  }
-
-  async #handle(notification: Notification): Promise<boolean> {
-    while (true) {
-      const version = this.#current;
-      const { chain, hooks, ended } = version;
-      version.users++;
-      const outcome = await chain.run(notification, ended, hooks.resumeAt?.(notification));
-      version.users--;
-      if (outcome.status === "done") hooks.onDone?.();
-      else if (outcome.status === "failed" && hooks.park) await hooks.park(notification, outcome.error);
-      else {
-        hooks.onUnfinished?.(notification, outcome.status === "failed" ? outcome.error.index : outcome.index);
-        // A reload has come meanwhile, and its config gets a try.
-        if (version !== this.#current && !this.stop.aborted) continue;
-        if (outcome.status === "interrupted") return false;
-        this.#hasFailed = true;
-        throw outcome.error;
-      }
-      return hooks.handOver?.(notification) ?? true;
-    }
+    scheduler.failed.throwIfAborted();
   }
 }
 

@@ -15,6 +15,7 @@ interface FailureDetails {
   /** The same notification would fail the same way again. */
   deterministic?: boolean;
   status?: number;
+  exitCode?: number;
   retryAfterMs?: number;
   transport?: TransportKind;
 }
@@ -23,6 +24,7 @@ interface FailureDetails {
 export class AttemptFailed extends BellhopError {
   readonly deterministic: boolean;
   readonly status: number | undefined;
+  readonly exitCode: number | undefined;
   readonly retryAfterMs: number | undefined;
   readonly transport: TransportKind | undefined;
 
@@ -30,6 +32,7 @@ export class AttemptFailed extends BellhopError {
     super(message, details.hint);
     this.deterministic = details.deterministic ?? false;
     this.status = details.status;
+    this.exitCode = details.exitCode;
     this.retryAfterMs = details.retryAfterMs;
     this.transport = details.transport;
   }

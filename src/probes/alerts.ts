@@ -3,69 +3,120 @@ import { sleep } from "../util/clock.ts";
 import { SECOND } from "../util/duration.ts";
 import { reasonOf } from "../util/errors.ts";
 import { KeyedMutex } from "../util/keyed_mutex.ts";
-import type { DeliveryObserver } from "../delivery/chain.ts";
+import type { DeliveryObserver } from "../delivery/events.ts";
+import { shapeOf } from "../delivery/list_ref.ts";
+import { outageAnnouncer } from "../delivery/own_events.ts";
+import { type Owner, triggerName } from "../delivery/owner.ts";
+import { parkDelivery } from "../delivery/parking.ts";
+import { Scheduler, UNPARKED_DELAY } from "../delivery/scheduler.ts";
 import { descriptorBudget } from "../io/descriptors.ts";
 import type { Runtime } from "../io/runtime.ts";
+import type { Notification } from "../model/notification.ts";
+import { NO_LEASE } from "../store/memory.ts";
 import { JournalUnavailable, type Lease } from "../store/store.ts";
-import { Trouble } from "../delivery/parking.ts";
-import { Delivery } from "./delivery.ts";
-import { KeyedSemaphore } from "../util/keyed_semaphore.ts";
+import { alertOwner, originLimits, transitionOf } from "./alert_routes.ts";
+import { dropRemovedAlerts } from "./removed_alerts.ts";
 import type { Alert, ProbeStateStore } from "./state_store.ts";
-import { seriesKey, type Transition, transitionEntry } from "./transition.ts";
-
-/** Hears of each target's final outcome. */
-export type AlertObserver = (service: string) => DeliveryObserver;
+import { type Transition, transitionEntry } from "./transition.ts";
 
 interface SenderOptions {
   /** Lets the running attempts finish, and leaves the rest stored. */
   readonly stop: AbortSignal;
-  /** Says that no more alerts are coming: the sender ends once it has seen through those it has. */
+  /** Says that no more alerts are coming: the sender ends once it has seen through those that are due. */
   readonly finished?: AbortSignal;
-  readonly observer?: AlertObserver;
-  /** Shared with the sender that this one replaces. */
-  readonly gates: KeyedSemaphore;
+  readonly observe?: DeliveryObserver;
 }
 
-// Thousands of requests at once would stall the probes, whose timeouts would then raise more alerts.
-const REQUESTS_PER_ORIGIN = 256;
+/** What a reload replaces. */
+interface Setup {
+  readonly services: ReadonlyMap<string, Service>;
+  readonly owner: Owner;
+  readonly runtime: Runtime;
+  readonly replaced: AbortController;
+  /** Aborts at a stop too. */
+  readonly ended: AbortSignal;
+}
+
 const POLL_INTERVAL = SECOND;
-const UNPARKED_DELAY = 30 * SECOND;
-const NO_LEASE: Lease = { lost: new AbortController().signal, release: () => Promise.resolve() };
 
-export function alertGates(): KeyedSemaphore {
-  return new KeyedSemaphore(REQUESTS_PER_ORIGIN, descriptorBudget("alerts"));
-}
-
-/** Sends what is in the outbox. One process at a time sends a service's alerts, which keeps them in order. */
+/**
+ * Hands what is in the outbox to the scheduler.
+ * One process at a time does that for a service, which keeps its alerts in order.
+ */
 export class AlertSender {
-  /** How many deliveries ran out of attempts. */
+  readonly scheduler: Scheduler;
+  /** How many deliveries failed for good. */
   undelivered = 0;
+  #setup: Setup;
+  #limits = originLimits();
   /** The alerts under way, by id. */
   #sending = new Map<string, Promise<void>>();
-  /** Those of them whose targets have all had an attempt. */
-  #tried = new Set<string>();
+  /** For each of them, the targets that have had no attempt. */
+  #untried = new Map<string, Set<number>>();
   #awaitingTry = new Map<string, AbortController>();
-  #claims = new Map<string, { claim: Lease; users: number }>();
-  #perUrl = new KeyedMutex();
+  #leases = new Map<string, { lease: Lease; users: number; readonly setup: Setup }>();
+  #perReceiver = new KeyedMutex();
   #hasGivenUp = false;
+  /** The setup under which the alerts of removed services were last dropped. */
+  #tidied: Setup | undefined;
 
   constructor(
     private readonly stateStore: ProbeStateStore,
-    private readonly services: ReadonlyMap<string, Service>,
-    private readonly runtime: Runtime,
+    services: ReadonlyMap<string, Service>,
+    runtime: Runtime,
     private readonly options: SenderOptions,
-  ) {}
+  ) {
+    const { journal } = stateStore;
+    this.#setup = this.#setUp(services, runtime);
+    this.scheduler = new Scheduler(this.#setup.owner, runtime, {
+      stop: options.stop,
+      store: journal,
+      announce: outageAnnouncer(journal, runtime),
+      park: (notification, failure) =>
+        parkDelivery(journal, runtime.clock, notification, failure).catch((error) => {
+          runtime.log(
+            "warn",
+            "journal.unavailable",
+            `${failure.reason}; it cannot be parked: ${reasonOf(error)}`,
+          );
+          throw error;
+        }),
+      observe: (event, subject) => {
+        if (event.type === "failed") this.undelivered++;
+        if (event.type === "attempt" || event.type === "waiting") {
+          this.#noteTried(transitionOf(subject.notification).transition_id, event.index);
+        }
+        options.observe?.(event, subject);
+      },
+    });
+  }
+
+  #setUp(services: ReadonlyMap<string, Service>, runtime: Runtime): Setup {
+    const replaced = new AbortController();
+    const ended = AbortSignal.any([this.options.stop, replaced.signal]);
+    return { services, runtime, replaced, ended, owner: alertOwner(services, this.#limits) };
+  }
+
+  /** Alerts under way go back to the outbox when their attempts end, and start again under this config. */
+  reconfigure(services: ReadonlyMap<string, Service>, runtime: Runtime): void {
+    this.#setup.replaced.abort();
+    this.#setup = this.#setUp(services, runtime);
+    this.scheduler.reconfigure(this.#setup.owner, runtime);
+    this.scheduler.flush();
+    this.stateStore.queued.notify();
+  }
 
   async run(): Promise<void> {
-    const { runtime: { clock }, stateStore: { queued }, options: { stop, finished } } = this;
+    const { stateStore: { queued }, options: { stop, finished } } = this;
+    const { clock } = this.#setup.runtime;
     for (const signal of [stop, finished]) signal?.addEventListener("abort", () => queued.notify());
-    // While we hold a claim, other processes leave their alerts to us.
+    // While we hold a lease, other processes leave their alerts to us.
     // So the last look comes after the last send.
     const isDone = (): boolean => Boolean(finished?.aborted) && this.#sending.size === 0;
     while (!stop.aborted && !this.#hasGivenUp) {
       const [wasDone, began, woken] = [isDone(), clock.elapsed(), new AbortController()];
       queued.wait(woken.signal).then(() => woken.abort());
-      await this.#startWaiting().catch((error) => this.#warn(error));
+      await this.#startWaiting(this.#setup).catch((error) => this.#warn(error));
       if (wasDone && isDone()) break;
       // A long outbox is not read again for each alert that joins it.
       await sleep(clock, Math.min(POLL_INTERVAL, 4 * (clock.elapsed() - began)), stop);
@@ -73,123 +124,121 @@ export class AlertSender {
       woken.abort();
     }
     await Promise.all(this.#sending.values());
+    await this.scheduler.drain();
+    await this.scheduler.close();
   }
 
   /** Resolves once each target of this alert has had an attempt, or after `limit` milliseconds. */
   async firstAttempts(id: string, limit: number): Promise<void> {
-    if (this.#tried.has(id)) return;
+    if (this.#untried.get(id)?.size === 0) return;
     const tried = new AbortController();
     this.#awaitingTry.set(id, tried);
-    if (await this.stateStore.outbox.get(id)) await sleep(this.runtime.clock, limit, tried.signal);
+    if (await this.stateStore.outbox.get(id)) await sleep(this.#setup.runtime.clock, limit, tried.signal);
     this.#awaitingTry.delete(id);
   }
 
-  #noteTried(id: string): void {
-    this.#tried.add(id);
-    this.#awaitingTry.get(id)?.abort();
+  #noteTried(id: string, index: number): void {
+    const untried = this.#untried.get(id);
+    if (untried?.delete(index) && untried.size === 0) this.#awaitingTry.get(id)?.abort();
   }
 
   #warn(error: unknown): void {
     // The state store has told of an outage already.
     const level = error instanceof JournalUnavailable ? "debug" : "error";
-    this.runtime.log(level, "probe.outbox.failed", reasonOf(error));
+    this.#setup.runtime.log(level, "probe.outbox.failed", reasonOf(error));
   }
 
-  async #startWaiting(): Promise<void> {
-    await this.stateStore.releaseHeld().catch((error) => this.#warn(error));
-    const waiting = (await this.stateStore.outbox.list()).sort(([, a], [, b]) => a.order - b.order);
+  async #startWaiting(setup: Setup): Promise<void> {
+    const { stateStore } = this;
+    await stateStore.releaseHeld().catch((error) => this.#warn(error));
+    const waiting = (await stateStore.outbox.list()).sort(([, a], [, b]) => a.order - b.order);
     const sentByOthers = new Set<Service>();
     for (const [id, { transition }] of waiting) {
-      const service = this.services.get(serviceKey(transition));
-      if (this.options.stop.aborted) return;
+      const service = setup.services.get(serviceKey(transition));
+      if (setup.ended.aborted) return;
       if (!service || this.#sending.has(id) || sentByOthers.has(service)) continue;
-      const release = await this.#claim(serviceKey(service));
+      const release = await this.#lease(serviceKey(service), setup);
       // It may have been sent since it was listed.
-      const alert = release && await this.stateStore.outbox.get(id);
+      const alert = release && await stateStore.outbox.get(id);
       if (!release) sentByOthers.add(service);
       else if (!alert) await release();
-      else this.#sending.set(id, this.#seeThrough(service, alert, release));
+      else this.#sending.set(id, this.#seeThrough(alert, setup, release));
     }
+    if (this.#tidied !== setup) await dropRemovedAlerts(stateStore, setup.services, setup.runtime.log);
+    this.#tidied = setup;
   }
 
-  async #seeThrough(service: Service, alert: Alert, release: () => Promise<void>): Promise<void> {
+  async #seeThrough(alert: Alert, setup: Setup, release: () => Promise<void>): Promise<void> {
     const id = alert.transition.transition_id;
-    await this.#send(service, alert).catch((error) => this.#warn(error));
+    await this.#send(alert, setup).catch((error) => this.#warn(error));
     await release().catch((error) => this.#warn(error));
-    this.#noteTried(id);
-    this.#tried.delete(id);
+    this.#awaitingTry.get(id)?.abort();
+    this.#untried.delete(id);
     this.#sending.delete(id);
-    if (this.options.finished?.aborted && this.#sending.size === 0) this.stateStore.queued.notify();
+    const isLast = this.options.finished?.aborted && this.#sending.size === 0;
+    if (isLast || setup !== this.#setup) this.stateStore.queued.notify();
   }
 
-  /** Resolves with the way to give the claim up, or with undefined if another process has it. */
-  async #claim(service: string): Promise<(() => Promise<void>) | undefined> {
-    let held = this.#claims.get(service);
+  /** Resolves with the way to give it up. Undefined if another process, or an earlier config, has it. */
+  async #lease(service: string, setup: Setup): Promise<(() => Promise<void>) | undefined> {
+    const { journal } = this.stateStore;
+    let held = this.#leases.get(service);
+    if (held && held.setup !== setup) return undefined;
     if (!held) {
       // Better twice than never.
-      const claim = await this.stateStore.journal.leases.take(`alerts ${service}`).catch(() => NO_LEASE);
-      if (!claim) return undefined;
-      // A claim on a journal of our own is an open file. Past the budget, we only make sure that it is free.
-      const isKept = this.stateStore.journal.isShared || this.#claims.size < descriptorBudget("alerts");
-      if (!isKept) await claim.release();
-      this.#claims.set(service, held = { claim: isKept ? claim : NO_LEASE, users: 0 });
+      const lease = await journal.leases.take(`alerts ${service}`).catch(() => NO_LEASE);
+      if (!lease) return undefined;
+      // A lease on a journal of our own is an open file. Past the budget, we only make sure that it is free.
+      const isKept = journal.isShared || this.#leases.size < descriptorBudget("alerts");
+      if (!isKept) await lease.release();
+      this.#leases.set(service, held = { lease: isKept ? lease : NO_LEASE, users: 0, setup });
     }
     held.users++;
     return async () => {
       if (--held.users > 0) return;
-      this.#claims.delete(service);
-      await held.claim.release();
+      this.#leases.delete(service);
+      await held.lease.release();
     };
   }
 
-  async #send(service: Service, { transition, settled }: Alert): Promise<void> {
+  async #send({ transition, settled, order }: Alert, setup: Setup): Promise<void> {
     const id = transition.transition_id;
-    const open = service.onProbe[transition.transition]
-      .map((_, index) => new Delivery(service, transition, index))
-      .filter(({ mark }) => !settled.includes(mark));
-    const [untried, unsettled] = [new Set(open), new Set(open)];
+    const notification = { ...transitionEntry(transition), sequence: 0 };
+    const route = setup.owner.routeOf(notification);
+    // A mark tells a target from one that a reload has moved into its place.
+    const marks = setup.services.get(route.name)!.onProbe[transition.transition].map(({ id, url }, index) =>
+      id ?? `${triggerName(route.triggers[index], index)} ${shapeOf("webhook", undefined, url).fingerprint}`
+    );
+    const unsettled = new Set(marks.keys().filter((index) => !settled.includes(marks[index])));
+    this.#untried.set(id, new Set(unsettled));
     const record = (change: (old: Alert) => Alert): Promise<unknown> =>
       this.stateStore.outbox.update(id, (old) => old && unsettled.size > 0 ? change(old) : undefined);
-    const settle = async (delivery: Delivery): Promise<void> => {
-      const onAttempt = (): void => {
-        if (untried.delete(delivery) && untried.size === 0) this.#noteTried(id);
-      };
-      if (!await this.#deliverOrPark(service, delivery, onAttempt)) return;
-      unsettled.delete(delivery);
-      await record((old) => ({ ...old, settled: [...old.settled, delivery.mark] }));
+    const settle = async (index: number): Promise<void> => {
+      if (!await this.#deliver(notification, index, order, setup)) return;
+      unsettled.delete(index);
+      await record((old) => ({ ...old, settled: [...old.settled, marks[index]] }));
     };
     // A reload may have left it no targets.
-    if (open.length === 0) await record((old) => old);
-    // At one URL a series' alerts take turns. The targets of one alert never wait for each other.
+    if (unsettled.size === 0) await record((old) => old);
+    // At one receiver a series' alerts take turns. The targets of one alert never wait for each other.
     await Promise.all(
-      Map.groupBy(open, ({ target }) => target.url).entries().map(([url, deliveries]) =>
-        this.#perUrl.take(`${seriesKey(transition)} ${url}`, () => Promise.all(deliveries.map(settle)))
-      ),
+      Map.groupBy(unsettled, (index) => route.orderKey!(notification, index)).entries().map((
+        [key, indexes],
+      ) => this.#perReceiver.take(key, () => Promise.all(indexes.map(settle)))),
     );
   }
 
-  /** False if it is neither, and has to stay in the outbox. */
-  async #deliverOrPark(service: Service, delivery: Delivery, onAttempt: () => void): Promise<boolean> {
-    const { runtime, runtime: { clock, log }, options: { stop, finished, observer, gates } } = this;
-    const trouble = new Trouble(this.stateStore.journal, runtime);
-    const notification = { ...transitionEntry(delivery.transition), sequence: 0 };
-    while (!this.#hasGivenUp) {
-      const began = clock.elapsed();
-      const outcome = await delivery.send(runtime, stop, { onAttempt, gates });
-      if (outcome.status === "interrupted") return false;
-      observer?.(serviceKey(service))(delivery.name, outcome.status, clock.elapsed() - began);
-      if (outcome.status === "delivered") return true;
-      this.undelivered++;
-      const failure = delivery.failure(outcome);
+  /** False if it has to stay in the outbox. */
+  async #deliver(notification: Notification, first: number, order: number, setup: Setup): Promise<boolean> {
+    while (!this.#hasGivenUp && !setup.ended.aborted) {
       try {
-        await trouble.park(notification, failure);
-        return true;
+        return await this.scheduler.deliver(notification, setup.ended, { first, order });
       } catch (error) {
-        log("warn", "journal.unavailable", `${failure.reason}; it cannot be parked: ${reasonOf(error)}`);
+        this.#warn(error);
       }
       // The daemon keeps trying. A run from cron has to end.
-      if (finished) this.#hasGivenUp = true;
-      else await sleep(clock, UNPARKED_DELAY, stop);
+      if (this.options.finished) this.#hasGivenUp = true;
+      else await sleep(setup.runtime.clock, UNPARKED_DELAY, setup.ended);
     }
     return false;
   }

@@ -2,7 +2,8 @@ import { byKey, type Service, serviceKey } from "../config/services.ts";
 import { SECOND } from "../util/duration.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
-import { alertGates, type AlertObserver, AlertSender, hasTargets } from "./alerts.ts";
+import type { DeliveryObserver } from "../delivery/events.ts";
+import { AlertSender, hasTargets } from "./alerts.ts";
 import { ProbeStateStore } from "./state_store.ts";
 import { type MonitorContext, sampleGates } from "./monitor.ts";
 import { raiseOwnProblem } from "./own_problems.ts";
@@ -24,14 +25,14 @@ export class Prober {
   #services = new Map<string, Service>();
   #runners = new Map<string, Runner>();
   #sampleGates = sampleGates();
-  #alertGates = alertGates();
+  #alerts: AlertSender | undefined;
   #stalls: StallMeter;
   #context!: MonitorContext;
   #stopSender = new AbortController();
   #ending: Promise<unknown> = Promise.resolve();
   #sending: Promise<void> = Promise.resolve();
 
-  constructor(journal: Store, runtime: Runtime, private readonly observer: AlertObserver) {
+  constructor(journal: Store, runtime: Runtime, private readonly observe: DeliveryObserver) {
     this.stateStore = new ProbeStateStore(
       journal,
       runtime,
@@ -43,20 +44,16 @@ export class Prober {
   /** Starts probing, or takes on a new config. Probes that stay keep their schedule. */
   configure(services: readonly Service[], runtime: Runtime): void {
     this.#services = byKey(services);
-    this.#stopSender.abort();
-    const { signal } = this.#stopSender = new AbortController();
-    const alerts = new AlertSender(this.stateStore, this.#services, runtime, {
-      stop: signal,
-      observer: this.observer,
-      gates: this.#alertGates,
-    });
-    this.#ending = Promise.all([this.#ending, this.#sending]);
-    // The old sender holds its claims until its attempts end, so the two never send the same alert.
-    this.#sending = alerts.run();
+    if (this.#alerts) this.#alerts.reconfigure(this.#services, runtime);
+    else {
+      const options = { stop: this.#stopSender.signal, observe: this.observe };
+      this.#alerts = new AlertSender(this.stateStore, this.#services, runtime, options);
+      this.#sending = this.#alerts.run();
+    }
     this.#context = {
       stateStore: this.stateStore,
       runtime,
-      alerts,
+      alerts: this.#alerts,
       gates: this.#sampleGates,
       stalls: this.#stalls,
     };
@@ -87,6 +84,10 @@ export class Prober {
     for (const [period, group] of Map.groupBy(fresh, ({ subject }) => subject.probe.period)) {
       group.forEach((runner, index) => runner.start(index * Math.min(period / group.length, WIDEST_SPACING)));
     }
+  }
+
+  get alerts(): AlertSender | undefined {
+    return this.#alerts;
   }
 
   samplesOf(series: Series): readonly number[] {

@@ -2,7 +2,7 @@ import { byKey, type Service } from "../config/services.ts";
 import { KeyedPool } from "../util/keyed_pool.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
-import { alertGates, AlertSender, hasTargets } from "./alerts.ts";
+import { AlertSender, hasTargets } from "./alerts.ts";
 import { ProbeStateStore } from "./state_store.ts";
 import { read, type Reading, sampleGates } from "./monitor.ts";
 import { restartIfDue } from "./restart.ts";
@@ -14,11 +14,11 @@ const PODS_AT_ONCE = 128;
 export interface Round {
   /** In the order of the config. A reading has no sample where none was due. */
   readonly readings: readonly (Reading & { readonly subject: Subject })[];
-  /** How many webhooks ran out of attempts. */
+  /** How many webhooks failed for good. */
   readonly undelivered: number;
 }
 
-/** One sample of every probe. Resolves once the alerts that follow are delivered or parked. */
+/** One sample of every probe. Resolves once the alerts that follow are delivered, parked or waiting. */
 export async function probeOnce(
   services: readonly Service[],
   journal: Store,
@@ -31,7 +31,6 @@ export async function probeOnce(
   const alerts = new AlertSender(stateStore, known, runtime, {
     stop,
     finished: finished.signal,
-    gates: alertGates(),
   });
   const stalls = new StallMeter(runtime.clock);
   const context = { stateStore, runtime, alerts, stalls, gates: sampleGates() };

@@ -2,12 +2,13 @@ import type { Listener } from "../config/listeners.ts";
 import type { Config } from "../config/load.ts";
 import { BellhopError } from "../util/errors.ts";
 import type { Notification } from "../model/notification.ts";
-import { TriggerChain } from "../delivery/chain.ts";
+import { listenerOwner, triggerName } from "../delivery/owner.ts";
+import { Scheduler } from "../delivery/scheduler.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
-import { listChanged, locate, triggerShapes } from "../delivery/list_ref.ts";
+import { listChanged, locate, refTo, triggerShapes } from "../delivery/list_ref.ts";
 import { type Parked, ParkedStore, type Resent } from "../delivery/parked.ts";
-import { triggerFailure } from "../delivery/parking.ts";
+import { failureOf } from "../delivery/failure.ts";
 import { resendAlert } from "./alert.ts";
 
 export interface RetryResult {
@@ -43,7 +44,7 @@ function resumePoint(parked: Parked, listeners: readonly Listener[]): { listener
 export class Retrier {
   #store: ParkedStore;
   /** Kept between deliveries, so that `rate` holds across them. */
-  #chains = new Map<Listener, TriggerChain>();
+  #schedulers = new Map<Listener, Scheduler>();
 
   constructor(
     private readonly journal: Store,
@@ -61,8 +62,8 @@ export class Retrier {
       const ended = AbortSignal.any([stop, claim.lost]);
       for (const id of ids) if (!ended.aborted) yield { id, ...await this.#retryOne(id, ended) };
     } finally {
-      for (const chain of this.#chains.values()) chain[Symbol.dispose]();
-      this.#chains.clear();
+      for (const scheduler of this.#schedulers.values()) await scheduler.close();
+      this.#schedulers.clear();
       await claim.release();
     }
   }
@@ -93,17 +94,22 @@ export class Retrier {
       return resendAlert(parked, notification, { journal, config, runtime }, stop);
     }
     const { listener, first } = resumePoint(parked, config.listeners);
-    if (!this.#chains.has(listener)) this.#chains.set(listener, new TriggerChain(listener, runtime));
-    const chain = this.#chains.get(listener)!;
-    const outcome = await chain.run(notification, stop, first);
-    await chain.flush();
-    if (outcome.status === "failed") return triggerFailure(listener, outcome.error);
-    if (outcome.status === "done") return "delivered";
-    const { index } = outcome;
-    await this.#store.amend(
-      parked,
-      triggerFailure(listener, { index, message: parked.reason, hint: parked.hint, attempts: 0 }),
+    const owner = listenerOwner(listener);
+    const route = owner.routeOf();
+    const scheduler = this.#schedulers.getOrInsertComputed(
+      listener,
+      () => new Scheduler(owner, runtime, { stop }),
     );
+    const result = await scheduler.retry(notification, first, stop);
+    if (result.status === "failed") return failureOf({ route, notification }, result);
+    if (result.status === "done") return "delivered";
+    const { index } = result;
+    await this.#store.amend(parked, {
+      trigger: triggerName(route.triggers[index], index),
+      ref: refTo(route.shapes(), index),
+      reason: parked.reason,
+      attempts: 0,
+    });
     return "interrupted";
   }
 }

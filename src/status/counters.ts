@@ -1,6 +1,7 @@
 import type { Clock } from "../util/clock.ts";
 import { SECOND } from "../util/duration.ts";
-import type { DeliveryObserver } from "../delivery/chain.ts";
+import type { DeliveryObserver } from "../delivery/events.ts";
+import { triggerName } from "../delivery/owner.ts";
 
 /** Upper bounds of the latency histogram, in milliseconds. */
 export const LATENCY_BOUNDS = [5, 25, 100, 250, 1000, 2500, 10_000, 30_000, 120_000];
@@ -22,22 +23,23 @@ export interface DeliveryCounts {
 export class DeliveryStats {
   #byListener = new Map<string, Map<string, DeliveryCounts>>();
 
-  /** An observer for the triggers of one listener, or the targets of one service. */
-  observer(listener: string): DeliveryObserver {
-    const triggers = this.#byListener.getOrInsert(listener, new Map());
-    return (trigger, outcome, ms) => {
-      let counts = triggers.get(trigger);
-      if (!counts) {
-        const buckets = LATENCY_BOUNDS.map(() => 0);
-        counts = { listener, trigger, delivered: 0, failed: 0, totalMs: 0, buckets };
-        triggers.set(trigger, counts);
-      }
-      counts[outcome]++;
-      counts.totalMs += ms;
-      const bucket = LATENCY_BOUNDS.findIndex((bound) => ms <= bound);
-      if (bucket >= 0) counts.buckets[bucket]++;
-    };
-  }
+  readonly observe: DeliveryObserver = (event, { route, isRetry }) => {
+    // A parked delivery has been counted.
+    if (isRetry || (event.type !== "delivered" && event.type !== "failed")) return;
+    const { type: outcome, index, ms } = event;
+    const [listener, trigger] = [route.name, triggerName(route.triggers[index], index)];
+    const triggers = this.#byListener.getOrInsertComputed(listener, () => new Map());
+    let counts = triggers.get(trigger);
+    if (!counts) {
+      const buckets = LATENCY_BOUNDS.map(() => 0);
+      counts = { listener, trigger, delivered: 0, failed: 0, totalMs: 0, buckets };
+      triggers.set(trigger, counts);
+    }
+    counts[outcome]++;
+    counts.totalMs += ms;
+    const bucket = LATENCY_BOUNDS.findIndex((bound) => ms <= bound);
+    if (bucket >= 0) counts.buckets[bucket]++;
+  };
 
   all(): DeliveryCounts[] {
     return [...this.#byListener.values()].flatMap((triggers) => [...triggers.values()]);

@@ -89,6 +89,7 @@ export const command = defineKind("command", fields, (settings) => ({
         if (code === 0) return;
         throw new AttemptFailed(`command exited ${code}: ${stderr || "<empty>"}`, {
           deterministic: true,
+          exitCode: code,
           hint: EXIT_HINTS[code] ??
             "To retry a command that exits non-zero, set retries and fail_fast: false.",
         });

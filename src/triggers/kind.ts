@@ -10,6 +10,7 @@ import {
   mapping,
   type MappingRules,
   optional,
+  positiveDuration,
   refuse,
   wholeNumber,
   withDefault,
@@ -23,6 +24,8 @@ import { registerTemplate } from "../template/secrets.ts";
 export interface Action {
   /** Tries once, and throws an AttemptFailed if that fails. `timeout` aborts when its time is up. */
   attempt(notification: Notification, timeout?: AbortSignal): Promise<void> | void;
+  /** Waits for what an attempt needs, before its timeout starts. Resolves with the way to give that back. */
+  reserve?(): Promise<() => void>;
   /** Finishes what `attempt` left in a buffer. It is part of the attempt when another trigger follows. */
   settle?(): Promise<void>;
   /** Makes the attempts so far durable. Called before a cursor moves past them. */
@@ -54,6 +57,8 @@ interface Policy {
   /** The least time between two attempts. */
   readonly rate?: number;
   readonly timeout?: number;
+  /** How long a failure that may pass is waited out. */
+  readonly retry_for?: number;
   readonly fail_fast?: boolean;
   readonly retry_on?: readonly number[];
   readonly sign?: { readonly secret: Template };
@@ -62,6 +67,10 @@ interface Policy {
 /** A configured trigger. It holds secrets: never print one. */
 export interface TriggerSpec extends Behaviour {
   readonly settings: Policy;
+  /** Replaces the name that its id or its place would give it. */
+  readonly name?: string;
+  /** Replaces the backoff, and makes `retries` apply to every failure. `retry` counts from 0. */
+  retryDelay?(retry: number): number;
 }
 
 /** Registers the secrets in a trigger's templates, which depend on the environment. */
@@ -86,6 +95,7 @@ function parseRate(written: string): number {
 const commonFields = {
   id: optional(filledText),
   retries: withDefault(wholeNumber(0, 2 ** 32 - 1), 0),
+  retry_for: optional(positiveDuration),
   required: withDefault(flag, true),
   rate: optional(converted(v.string(RATE_RULE), parseRate)),
 };

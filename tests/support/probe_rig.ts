@@ -3,6 +3,7 @@ import { Health } from "../../src/model/health.ts";
 import { HttpSender } from "../../src/io/http.ts";
 import type { Runtime } from "../../src/io/runtime.ts";
 import { type Entry, JournalUnavailable, type Store } from "../../src/store/store.ts";
+import { Timers } from "../../src/store/timers.ts";
 import { Prober } from "../../src/probes/prober.ts";
 import { Workspace } from "./bellhop.ts";
 import { FakeClock } from "./fake_clock.ts";
@@ -15,8 +16,14 @@ class MemoryJournal {
   readonly log = this;
   readonly records = this;
   readonly leases = this;
+  readonly timers: Timers;
+  #followers = new Map<string, (key: string, value: unknown) => void>();
   #tables = new Map<string, Map<string, unknown>>();
   #claims = new Set<string>();
+
+  constructor(clock: FakeClock) {
+    this.timers = new Timers(this as never, this as never, clock);
+  }
 
   #checkWritable(): void {
     if (!this.isWritable) throw new JournalUnavailable("the disk is full");
@@ -35,13 +42,17 @@ class MemoryJournal {
     return {
       get: (key: string) => Promise.resolve(rows.get(key)),
       list: () => Promise.resolve([...rows]),
-      follow: () => Promise.resolve({ sync: () => Promise.resolve(), close: () => Promise.resolve() }),
+      follow: (onChange: (key: string, value: unknown) => void) => {
+        this.#followers.set(name, onChange);
+        return Promise.resolve({ sync: () => Promise.resolve(), close: () => Promise.resolve() });
+      },
       update: (key: string, change: (old: unknown) => unknown) =>
         Promise.resolve().then(() => {
           const value = change(rows.get(key));
           if (value !== rows.get(key)) this.#checkWritable();
           if (value === undefined) rows.delete(key);
           else rows.set(key, value);
+          this.#followers.get(name)?.(key, value);
           return value;
         }),
     };
@@ -50,7 +61,10 @@ class MemoryJournal {
   take(name: string) {
     if (this.#claims.has(name)) return Promise.resolve(undefined);
     this.#claims.add(name);
-    return Promise.resolve({ release: () => Promise.resolve(void this.#claims.delete(name)) });
+    return Promise.resolve({
+      lost: new AbortController().signal,
+      release: () => Promise.resolve(void this.#claims.delete(name)),
+    });
   }
 }
 
@@ -60,7 +74,7 @@ type Answer = number | Error | { status: number; after: number };
 /** Probers on a fake clock, whose HTTP requests never leave the process. */
 export class Rig implements AsyncDisposable {
   readonly clock = new FakeClock();
-  readonly journal = new MemoryJournal();
+  readonly journal = new MemoryJournal(this.clock);
   readonly requests: { at: number; path: string; body?: string }[] = [];
   /** By path. Any other gets a 200. */
   readonly answers: Record<string, Answer> = {};
@@ -90,7 +104,7 @@ export class Rig implements AsyncDisposable {
       recovery: { url: "http://127.0.0.1/recovery" },
     };
     const file = space.write("s.yaml", { services: [{ scope: "shop", name: "api", on_probe, ...keys }] });
-    prober ??= new Prober(this.journal as unknown as Store, this.#runtime, () => () => {});
+    prober ??= new Prober(this.journal as unknown as Store, this.#runtime, () => {});
     prober.configure(load({ files: [file], env: () => undefined }).services, this.#runtime);
     this.#probers.push(prober);
     return prober;

@@ -26,7 +26,7 @@ function chainOf(settings: object, attempt: Action["attempt"] = () => {}) {
     { clock, log() {} } as unknown as Runtime,
   );
   const stop = new AbortController();
-  return { clock, times, stop, run: () => chain.run(MARS, stop.signal) };
+  return { clock, times, stop, run: () => chain.run(0, MARS, stop.signal) };
 }
 
 const failing = (details = {}) => () => Promise.reject(new AttemptFailed("no", details));
@@ -83,7 +83,7 @@ Deno.test("each attempt has a timeout of its own, and leaves no timer behind", a
   });
   const outcome = run();
   await clock.advance(2375);
-  assert.deepEqual([await outcome, times, clock.pending], [{ status: "done" }, [0, 1125, 2375], 0]);
+  assert.deepEqual([await outcome, times, clock.pending], [{ status: "delivered" }, [0, 1125, 2375], 0]);
 });
 
 Deno.test("a stop waits for the attempt under way, whose success counts", async () => {
@@ -98,7 +98,7 @@ Deno.test("a stop waits for the attempt under way, whose success counts", async 
   await clock.advance(999);
   assert.equal(signal?.aborted, false);
   attempt.resolve();
-  assert.deepEqual(await outcome, { status: "done" });
+  assert.deepEqual(await outcome, { status: "delivered" });
 });
 
 Deno.test("a stop during a retry wait is neither a failure nor a success", async () => {
@@ -106,7 +106,7 @@ Deno.test("a stop during a retry wait is neither a failure nor a success", async
   const outcome = run();
   await clock.advance(100);
   stop.abort();
-  assert.deepEqual([await outcome, times, clock.pending], [{ status: "interrupted", index: 0 }, [0], 0]);
+  assert.deepEqual([await outcome, times, clock.pending], [{ status: "interrupted" }, [0], 0]);
 });
 
 Deno.test("rate spaces out concurrent notifications, and an idle spell earns no burst", async () => {

@@ -73,7 +73,7 @@ Deno.test("each target has its own attempts, 1 s, 5 s and then 30 s apart, and i
   ]]);
   assert.deepEqual([parked[1].reason, parked[1].hint], [
     "on_probe stuck for shop-api-0 failed: no complete reply within 10s",
-    undefined,
+    "Set retry_for, such as 24h, and bellhop waits such a failure out.",
   ]);
 });
 

@@ -3,7 +3,7 @@ import { DEFAULT_HEARTBEAT_INTERVAL } from "../../config/settings.ts";
 import { formatYaml } from "../../config/yaml.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { MASK } from "../../model/secrets.ts";
-import { triggerName } from "../../delivery/chain.ts";
+import { triggerName } from "../../delivery/owner.ts";
 import { serverAddress } from "../../sources/aviso/resume_key.ts";
 import { baseUrlOf, credentialsOf, skipsVerification, stateFileOf } from "../aviso_session.ts";
 import type { Session } from "../session.ts";

@@ -10,7 +10,7 @@ import { NdjsonReader } from "../../sources/ndjson.ts";
 import { dryRun } from "../dry_run.ts";
 import { noListeners } from "../listener_choice.ts";
 import { sayListenerFailed } from "../listener_failure.ts";
-import { parkingFor } from "../parking.ts";
+import { countingOptions } from "../parking.ts";
 import type { Session } from "../session.ts";
 import { say, showProgress } from "../stderr.ts";
 
@@ -72,10 +72,12 @@ export async function dispatch(session: Session): Promise<number> {
 
   async function run(listener: Listener): Promise<void> {
     try {
-      await runListener(listener, broadcast.subscribe(), runtime, stop, {
-        park: parkingFor(session, config, listener, runtime, () => counts.parked++),
-        onDone: () => counts.done++,
-      });
+      await runListener(
+        listener,
+        broadcast.subscribe(),
+        runtime,
+        countingOptions(session, config, stop, counts),
+      );
     } catch (error) {
       if (session.stdoutClosed) return;
       counts.stopped++;

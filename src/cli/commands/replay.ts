@@ -15,7 +15,7 @@ import type { Source } from "../../model/source.ts";
 import { avisoClient } from "../aviso_session.ts";
 import { echoListener, loadWithInline, noListeners, positionFlag } from "../listener_choice.ts";
 import { sayListenerFailed } from "../listener_failure.ts";
-import { parkingFor } from "../parking.ts";
+import { countingOptions } from "../parking.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 
@@ -62,9 +62,8 @@ export async function replay(session: Session): Promise<number> {
   }
 
   const counts = { done: 0, parked: 0 };
-  const park = parkingFor(session, config, listener, runtime, () => counts.parked++);
   try {
-    await runListener(listener, source, runtime, stop, { park, onDone: () => counts.done++ });
+    await runListener(listener, source, runtime, countingOptions(session, config, stop, counts));
   } catch (error) {
     if (session.stdoutClosed) return 0;
     sayListenerFailed(listener.name, error, false);

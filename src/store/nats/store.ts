@@ -1,6 +1,7 @@
 import type { JournalSettings } from "../../config/journal.ts";
 import type { Runtime } from "../../io/runtime.ts";
 import type { Leases, OnRefusal, Records, Store } from "../store.ts";
+import { Timers } from "../timers.ts";
 import { Cluster } from "./cluster.ts";
 import { takeLease } from "./lease.ts";
 import { NatsLog } from "./log.ts";
@@ -12,6 +13,7 @@ export class NatsStore implements Store {
   readonly location: string;
   readonly log: NatsLog;
   readonly records: Records;
+  readonly timers: Timers;
   readonly leases: Leases;
   #cluster: Cluster;
 
@@ -24,6 +26,7 @@ export class NatsStore implements Store {
     this.log = new NatsLog(cluster, runtime);
     this.records = new NatsRecords(cluster, runtime.clock);
     this.leases = { take: (name) => takeLease(cluster, name, runtime.clock) };
+    this.timers = new Timers(this.records, this.leases, runtime.clock);
   }
 
   /** Whether any worker has set it up. Everything else does that if none has. */
@@ -31,7 +34,8 @@ export class NatsStore implements Store {
     return this.#cluster.exists();
   }
 
-  close(): Promise<void> {
-    return this.#cluster.close();
+  async close(): Promise<void> {
+    await this.timers.close();
+    await this.#cluster.close();
   }
 }

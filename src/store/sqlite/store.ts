@@ -3,6 +3,7 @@ import { tryLock } from "../../io/durable.ts";
 import type { Clock } from "../../util/clock.ts";
 import { sha256 } from "../../util/hash.ts";
 import type { Lease, Leases, Store } from "../store.ts";
+import { Timers } from "../timers.ts";
 import { Database, type DatabaseOptions } from "./database.ts";
 import { SqliteLog } from "./log.ts";
 import { SqliteRecords } from "./records.ts";
@@ -23,6 +24,7 @@ export class SqliteStore implements Store {
   readonly isShared = false;
   readonly log: SqliteLog;
   readonly records: SqliteRecords;
+  readonly timers: Timers;
   readonly leases: Leases;
   readonly location: string;
 
@@ -34,10 +36,12 @@ export class SqliteStore implements Store {
     this.location = database.path;
     this.leases = { take: (name) => Promise.try(() => lockIn(dirname(database.path), name)) };
     this.records = new SqliteRecords(database, clock, log);
+    this.timers = new Timers(this.records, this.leases, clock);
     this.log = new SqliteLog(database, this.leases, clock, log, onRefusal);
   }
 
   async close(): Promise<void> {
+    await this.timers.close();
     this.log.close();
     await this.records.close();
     await this.database.close();

@@ -1,0 +1,75 @@
+// Whose deliveries they are: a listener's, or those of the `on_probe` targets.
+import type { Listener } from "../config/listeners.ts";
+import { type Notification, notificationValue } from "../model/notification.ts";
+import type { TriggerSpec } from "../triggers/kind.ts";
+import { asText } from "../util/json.ts";
+import { type Shape, triggerShapes } from "./list_ref.ts";
+import type { WaitEntry } from "./waiting.ts";
+
+/** A list of triggers. */
+export interface Route {
+  /** A listener's triggers run in turn, as one delivery. Each `on_probe` target is a delivery of its own. */
+  readonly kind: "trigger" | "on_probe";
+  /** The listener's name, or the service's `scope/name`. */
+  readonly name: string;
+  /** False where the name is only the event's. */
+  readonly named: boolean;
+  readonly triggers: readonly TriggerSpec[];
+  readonly stalledAfter?: number;
+  shapes(): readonly Shape[];
+  /** Names what is down when this trigger finds it down. It holds no secret. */
+  destinationOf(index: number): string;
+  /** A delivery waits behind the earlier ones with an equal key. */
+  orderKey?(notification: Notification, index: number): string;
+}
+
+export interface Owner {
+  /** Stays the same over restarts. */
+  readonly id: string;
+  readonly kind: Route["kind"];
+  readonly concurrency: number;
+  readonly onFailure: "stop" | "park";
+  /** One of its triggers has `retry_for`. */
+  readonly mayWait: boolean;
+  /** A listener has only one. */
+  routeOf(notification?: Notification): Route;
+  owns(entry: WaitEntry): boolean;
+}
+
+/** How logs, metrics and parked deliveries name a trigger: its id, or such as `webhook[1]`. */
+export function triggerName({ name, settings }: TriggerSpec, index: number): string {
+  return name ?? settings.id ?? `${settings.type}[${index}]`;
+}
+
+export function orderKeyOf({ orderBy }: Listener): ((notification: Notification) => string) | undefined {
+  return orderBy && ((notification) => asText(notificationValue(notification, orderBy) ?? null));
+}
+
+/** `id` must tell it from other listeners with its name, which Aviso allows. */
+export function listenerOwner(listener: Listener, id = ""): Owner {
+  const { name, named, triggers, stalledAfter, concurrency, onFailure } = listener;
+  const destinationOf = (index: number): string => `${id} ${triggerName(triggers[index], index)}`;
+  const destinations = triggers.flatMap(({ settings }, index) =>
+    settings.retry_for ? destinationOf(index) : []
+  );
+  let shapes: readonly Shape[] | undefined;
+  const route: Route = {
+    kind: "trigger",
+    name,
+    named,
+    triggers,
+    stalledAfter,
+    shapes: () => shapes ??= triggerShapes(listener),
+    destinationOf,
+    orderKey: onFailure === "stop" ? () => "" : orderKeyOf(listener),
+  };
+  return {
+    id,
+    kind: "trigger",
+    concurrency,
+    onFailure,
+    mayWait: destinations.length > 0,
+    routeOf: () => route,
+    owns: (entry) => entry.type === "outage" ? destinations.includes(entry.destination) : entry.owner === id,
+  };
+}

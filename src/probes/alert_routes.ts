@@ -1,0 +1,137 @@
+// Compiles `on_probe` targets to triggers, with voodu's policy.
+import type { Slot, Target } from "../config/on_probe.ts";
+import { type Service, serviceKey } from "../config/services.ts";
+import { shapeOf } from "../delivery/list_ref.ts";
+import type { Owner, Route } from "../delivery/owner.ts";
+import { deliver } from "../io/deliver.ts";
+import { descriptorBudget } from "../io/descriptors.ts";
+import { type Header, headerValue } from "../io/http.ts";
+import type { Runtime } from "../io/runtime.ts";
+import { AttemptFailed } from "../model/failure.ts";
+import type { Notification } from "../model/notification.ts";
+import type { TriggerSpec } from "../triggers/kind.ts";
+import { withTimeout } from "../util/clock.ts";
+import { formatDuration, SECOND } from "../util/duration.ts";
+import { sha256 } from "../util/hash.ts";
+import { KeyedSemaphore } from "../util/keyed_semaphore.ts";
+import { alertBody } from "./alert_body.ts";
+import { seriesKey, type Transition } from "./transition.ts";
+
+const DELAYS = [SECOND, 5 * SECOND];
+const LATER_DELAY = 30 * SECOND;
+const ATTEMPT_TIMEOUT = 10 * SECOND;
+// Thousands of requests at once would stall the probes, whose timeouts would then raise more alerts.
+const REQUESTS_PER_ORIGIN = 256;
+// The hints for other statuses name keys that only triggers have.
+const HINTED_STATUSES = [undefined, 301, 302, 401, 403];
+
+export function originLimits(): KeyedSemaphore {
+  return new KeyedSemaphore(REQUESTS_PER_ORIGIN, descriptorBudget("alerts"));
+}
+
+export function transitionOf({ payload }: Notification): Transition {
+  return payload as unknown as Transition;
+}
+
+function timedOut(): AttemptFailed {
+  return new AttemptFailed(`no complete reply within ${formatDuration(ATTEMPT_TIMEOUT)}`, {
+    transport: "timeout",
+  });
+}
+
+async function send(target: Target, transition: Transition, runtime: Runtime): Promise<void> {
+  const { url, method, followRedirects: followAll } = target;
+  const headers: Header[] = target.headers.filter(([name]) => name.toLowerCase() !== "user-agent");
+  if (headerValue(headers, "content-type") === undefined) headers.push(["Content-Type", "application/json"]);
+  headers.push(["User-Agent", "voodu-deploy-webhook"]);
+  const request = {
+    url,
+    method,
+    headers,
+    body: alertBody(transition, target.body),
+    followAll,
+    statusDecides: true,
+  };
+  try {
+    await withTimeout(
+      (timeout) => deliver(request, runtime, timeout),
+      ATTEMPT_TIMEOUT,
+      runtime.clock,
+      timedOut,
+    );
+  } catch (error) {
+    if (!(error instanceof AttemptFailed) || HINTED_STATUSES.includes(error.status)) throw error;
+    throw new AttemptFailed(error.message, { ...error, hint: undefined });
+  }
+}
+
+function triggerOf(target: Target, name: string, limits: KeyedSemaphore): TriggerSpec {
+  const { origin } = new URL(target.url);
+  return {
+    name,
+    settings: { type: "webhook", retries: target.attempts - 1, required: true, retry_for: target.retryFor },
+    retryDelay: (retry) => DELAYS[retry] ?? LATER_DELAY,
+    describe: () => [],
+    open: (runtime) => ({
+      reserve: () => limits.enter(origin).then(() => () => limits.leave(origin)),
+      attempt: (notification) => send(target, transitionOf(notification), runtime),
+    }),
+  };
+}
+
+function targetsOf({ onProbe }: Service): Target[] {
+  return [...onProbe.failure, ...onProbe.recovery];
+}
+
+/** A URL is a secret. */
+function digest(url: string): string {
+  return sha256(url).slice(0, 16);
+}
+
+/** Equal for a failure's target and a recovery's if the same people hear both. */
+export function receiverOf({ onProbe }: Service, { url }: Target): string {
+  const isInBoth = Object.values(onProbe).every((targets) => targets.some((each) => each.url === url));
+  return digest(isInBoth ? url : new URL(url).origin);
+}
+
+function routeOf(service: Service, slot: Slot, limits: KeyedSemaphore): Route {
+  const targets = service.onProbe[slot];
+  const mayWait = targetsOf(service).some(({ retryFor }) => retryFor);
+  return {
+    kind: "on_probe",
+    name: serviceKey(service),
+    named: true,
+    triggers: targets.map((target, index) => triggerOf(target, target.id ?? `${slot}[${index}]`, limits)),
+    shapes: () => targets.map((target) => shapeOf("webhook", target.id, JSON.stringify(target))),
+    destinationOf: (index) => digest(targets[index].url),
+    orderKey: (notification, index) =>
+      `${seriesKey(transitionOf(notification))} ${
+        mayWait ? receiverOf(service, targets[index]) : digest(targets[index].url)
+      }`,
+  };
+}
+
+/** Owns the alerts of these services. `limits` outlives a reload. */
+export function alertOwner(services: ReadonlyMap<string, Service>, limits = originLimits()): Owner {
+  const routes = new Map<string, Route>();
+  const urls = new Set(
+    services.values().flatMap(targetsOf).filter(({ retryFor }) => retryFor).map(({ url }) => url),
+  );
+  const destinations = new Set(urls.values().map(digest));
+  return {
+    id: `alerts ${digest([...services.keys()].sort().join(" "))}`,
+    kind: "on_probe",
+    concurrency: Infinity,
+    onFailure: "park",
+    mayWait: destinations.size > 0,
+    routeOf(notification): Route {
+      const transition = transitionOf(notification!);
+      const [key, slot] = [serviceKey(transition), transition.transition];
+      return routes.getOrInsertComputed(`${key} ${slot}`, () => routeOf(services.get(key)!, slot, limits));
+    },
+    owns: (entry) =>
+      entry.type === "outage"
+        ? destinations.has(entry.destination)
+        : entry.kind === "on_probe" && services.has(entry.listener),
+  };
+}

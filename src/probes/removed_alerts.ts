@@ -1,0 +1,37 @@
+import { serviceKey } from "../config/services.ts";
+import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
+import { registered } from "../store/config_registry.ts";
+import type { Log } from "../util/log.ts";
+import { plural } from "../util/text.ts";
+import type { ProbeStateStore } from "./state_store.ts";
+
+/** Drops the unsent alerts of the services that neither `ours` nor any other config file has. */
+export async function dropRemovedAlerts(
+  { journal, outbox }: ProbeStateStore,
+  ours: ReadonlyMap<string, unknown>,
+  log: Log,
+): Promise<void> {
+  const waiting = journal.records.table<WaitEntry>(WAITING);
+  const foreign = [
+    ...(await outbox.list()).map(([id, { transition }]) => ({
+      service: serviceKey(transition),
+      id,
+      table: outbox,
+    })),
+    ...(await journal.timers.list<WaitEntry>(WAITING)).flatMap(([id, entry]) =>
+      entry.type === "delivery" && entry.kind === "on_probe"
+        ? { service: entry.listener, id, table: waiting }
+        : []
+    ),
+  ].filter(({ service }) => !ours.has(service));
+  if (foreign.length === 0) return;
+  const known = new Set((await registered(journal, "services")).map(serviceKey));
+  for (const [service, alerts] of Map.groupBy(foreign, (alert) => alert.service)) {
+    if (known.has(service)) continue;
+    await Promise.all(alerts.map(({ id, table }) => table.update(id, () => undefined)));
+    const message = `dropped ${
+      plural(alerts.length, "unsent alert")
+    } of ${service}, which is no longer configured`;
+    log("warn", "probe.alert.dropped", message);
+  }
+}

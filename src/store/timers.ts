@@ -1,0 +1,221 @@
+// Timers are records with a due time. Whoever holds their lease fires them.
+import { type Clock, sleep } from "../util/clock.ts";
+import { SECOND } from "../util/duration.ts";
+import { Heap } from "../util/heap.ts";
+import { Wakeup } from "../util/wakeup.ts";
+import { type Change, Mirror } from "./mirror.ts";
+import type { Lease, Leases, Table } from "./store.ts";
+
+export interface Timer {
+  /** In milliseconds since the epoch. */
+  readonly due: number;
+}
+
+export interface TimerOptions<Value> {
+  /** Sets that own the same timers must name the same lease. */
+  readonly lease: string;
+  owns(value: Value): boolean;
+  /** Fire even while the journal cannot say who holds the lease. */
+  readonly firesOffline?: boolean;
+  /** Called in every process. */
+  onChange?(key: string, value: Value | undefined, old: Value | undefined): void;
+  /** Called in one process, for each value that a timer takes. A timer stays until it is updated or deleted. */
+  onDue(key: string, value: Value): void;
+  /** `isOurs` or `isAboutToFire` may have changed. */
+  onSettled?(): void;
+}
+
+// The wall clock may be set meanwhile.
+const LONGEST_SLEEP = SECOND;
+
+/** One owner's timers. */
+export class TimerSet<Value extends Timer> {
+  readonly entries = new Map<string, Value>();
+  #state: "undecided" | "ours" | "theirs" = "undecided";
+  #heap = new Heap<[string, Value]>();
+  #fired = new WeakSet<Value>();
+  #alarm: { readonly at: number; cancel(): void } | undefined;
+  #emptiness = new Wakeup();
+  #closed = new AbortController();
+  #unsubscribe: () => void;
+  #leasing: Promise<void>;
+
+  constructor(
+    private readonly mirror: Mirror<Value>,
+    private readonly leases: Leases,
+    private readonly clock: Clock,
+    private options: TimerOptions<Value>,
+  ) {
+    this.#unsubscribe = mirror.subscribe((key, value) => this.#note(key, value));
+    // Later, so that the callbacks can use the set that they belong to.
+    this.#leasing = Promise.resolve().then(() => {
+      this.reassign(this.options);
+      return this.#keepLease();
+    });
+  }
+
+  /** This process fires them. */
+  get isOurs(): boolean {
+    return this.#state === "ours";
+  }
+
+  /** It is about to fire one, or to learn whether it may. */
+  get isAboutToFire(): boolean {
+    if (this.entries.size === 0) return false;
+    return this.#state === "undecided" || (this.isOurs && this.#heap.lowestRank <= this.clock.now());
+  }
+
+  /** Takes on new options, as after a reload. */
+  reassign(options: TimerOptions<Value>): void {
+    this.options = options;
+    for (const [key, value] of this.mirror.entries()) {
+      if (options.owns(value) !== this.entries.has(key)) this.#note(key, value);
+    }
+    this.#emptiness.notify();
+  }
+
+  /** See `Mirror.update`. */
+  update(key: string, change: Change<Value>, stop?: AbortSignal): Promise<Value | undefined> {
+    return this.mirror.update(key, change, stop);
+  }
+
+  /** Resolves once `entries` shows all that is stored. Rejects while the journal is unavailable. */
+  async sync(): Promise<void> {
+    await this.mirror.sync();
+  }
+
+  #note(key: string, stored: Value | undefined): void {
+    const value = stored && this.options.owns(stored) ? stored : undefined;
+    const [old, wasEmpty] = [this.entries.get(key), this.entries.size === 0];
+    if (value === old) return;
+    if (value) this.entries.set(key, value);
+    else this.entries.delete(key);
+    if (value && this.isOurs) this.#add(key, value);
+    if (wasEmpty !== (this.entries.size === 0)) this.#emptiness.notify();
+    this.options.onChange?.(key, value, old);
+  }
+
+  #add(key: string, value: Value): void {
+    // The heap keeps replaced values until their time comes.
+    if (this.#heap.size > 2 * this.entries.size + 64) return this.#rebuild();
+    this.#heap.push(value.due, [key, value]);
+    this.#arm();
+  }
+
+  #rebuild(): void {
+    this.#heap.clear();
+    for (const entry of this.entries) if (!this.#fired.has(entry[1])) this.#heap.push(entry[1].due, entry);
+    this.#arm();
+  }
+
+  #arm(): void {
+    const at = this.#heap.lowestRank;
+    if (at >= (this.#alarm?.at ?? Infinity)) return;
+    this.#alarm?.cancel();
+    const wait = Math.min(LONGEST_SLEEP, Math.max(0, at - this.clock.now()));
+    this.#alarm = { at, cancel: this.clock.after(wait, () => this.#fire()) };
+  }
+
+  #fire(): void {
+    this.#alarm = undefined;
+    for (const now = this.clock.now(); this.#heap.lowestRank <= now;) {
+      const [key, value] = this.#heap.pop()!;
+      if (this.entries.get(key) !== value) continue;
+      this.#fired.add(value);
+      this.options.onDue(key, value);
+    }
+    this.#arm();
+    this.options.onSettled?.();
+  }
+
+  #become(state: "undecided" | "ours" | "theirs"): void {
+    if (state === this.#state) return;
+    this.#state = state;
+    this.#alarm?.cancel();
+    this.#alarm = undefined;
+    this.#heap.clear();
+    this.#fired = new WeakSet();
+    if (state === "ours") this.#rebuild();
+    this.options.onSettled?.();
+  }
+
+  /** The lease is held only while there are timers, so that a run from cron can have its turn. */
+  async #keepLease(): Promise<void> {
+    const { signal } = this.#closed;
+    while (!signal.aborted) {
+      if (this.entries.size === 0) {
+        this.#become("undecided");
+        await this.#emptiness.wait(signal);
+        continue;
+      }
+      const name = this.options.lease;
+      let lease: Lease | undefined;
+      try {
+        lease = await this.leases.take(name);
+        if (lease) await this.#hold(lease, name);
+        else this.#become("theirs");
+      } catch {
+        this.#become(this.options.firesOffline ? "ours" : "theirs");
+      }
+      await lease?.release();
+      if (this.#state !== "undecided") await sleep(this.clock, SECOND, signal);
+    }
+  }
+
+  async #hold(lease: Lease, name: string): Promise<void> {
+    // The last holder may have fired some that we still see.
+    await this.mirror.sync();
+    const ended = AbortSignal.any([this.#closed.signal, lease.lost]);
+    if (!ended.aborted) this.#become("ours");
+    while (!ended.aborted && this.entries.size > 0 && this.options.lease === name) {
+      await this.#emptiness.wait(ended);
+    }
+    this.#become("undecided");
+    await this.mirror.flush();
+  }
+
+  /** Fires no more, and lets another process take over. */
+  async close(): Promise<void> {
+    this.#closed.abort();
+    await this.#leasing;
+    this.#become("theirs");
+    this.#unsubscribe();
+    await this.mirror.flush();
+  }
+}
+
+interface FollowedRecords {
+  table<Value>(name: string): Pick<Table<Value>, "update" | "follow">;
+}
+
+/** Due times that survive a restart, and fire in one of several workers. A table of them is kept in memory. */
+export class Timers {
+  #mirrors = new Map<string, Mirror<Timer>>();
+
+  constructor(
+    private readonly records: FollowedRecords,
+    private readonly leases: Leases,
+    private readonly clock: Clock,
+  ) {}
+
+  #mirror<Value>(table: string): Mirror<Value> {
+    const create = (): Mirror<Timer> => new Mirror(this.records.table(table), this.clock);
+    return this.#mirrors.getOrInsertComputed(table, create) as unknown as Mirror<Value>;
+  }
+
+  /** The set shows what is stored from its first `sync` on. */
+  open<Value extends Timer>(table: string, options: TimerOptions<Value>): TimerSet<Value> {
+    return new TimerSet(this.#mirror(table), this.leases, this.clock, options);
+  }
+
+  /** Every timer in a table, whoever owns it. */
+  async list<Value extends Timer>(table: string): Promise<[string, Value][]> {
+    const mirror = this.#mirror<Value>(table);
+    await mirror.sync();
+    return [...mirror.entries()];
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#mirrors.values().map((mirror) => mirror.close()));
+  }
+}
