@@ -1,14 +1,15 @@
-import type { SQLInputValue } from "node:sqlite";
 import type { Feed, KeyRange, Table } from "../store.ts";
 import { type Change, type Snapshot, UpdateQueue } from "../update_queue.ts";
 import type { Database } from "./database.ts";
 import type { Statement } from "./executor.ts";
 import type { Feeds } from "./feed.ts";
 
-// A read of more rows than this is a long one.
-const SHORT_READ = 256;
+// Long reads go a page at a time. In the executor, the status would wait behind a slow write.
+const PAGE_ROWS = 256;
+const COUNTED_ROWS = 8192;
 
 interface Row {
+  readonly rowid: number;
   readonly key: string;
   readonly value: string;
 }
@@ -63,26 +64,38 @@ export class SqliteTable<Value> implements Table<Value> {
     return [`UPDATE records SET value = ? ${unchanged}`, text, kind, key, old];
   }
 
-  /** A short result does not wait behind a write in the executor. */
-  async #select(clauses: string, values: SQLInputValue[], limit = Infinity): Promise<[string, Value][]> {
-    const { database, kind } = this;
-    const sql = `SELECT key, value FROM records WHERE kind = ? ${clauses} LIMIT ?`;
-    let rows = database.rows<Row>(sql, kind, ...values, Math.min(limit, SHORT_READ + 1));
-    if (rows.length > SHORT_READ) {
-      rows = await database.longRows(sql, kind, ...values, limit === Infinity ? -1 : limit);
+  /** `clauses` selects and orders the rows that follow the last one read. */
+  async #select(clauses: (last?: Row) => Statement, limit = Infinity): Promise<[string, Value][]> {
+    // A key that is deleted and written again between two pages is met twice.
+    const values = new Map<string, Value>();
+    let last: Row | undefined;
+    while (true) {
+      const [rest, ...bounds] = clauses(last);
+      const sql = `SELECT rowid, key, value FROM records WHERE kind = ? AND ${rest} LIMIT ?`;
+      const rows = this.database.rows<Row>(
+        sql,
+        this.kind,
+        ...bounds,
+        Math.min(PAGE_ROWS, limit - values.size),
+      );
+      for (const { key, value } of rows) values.set(key, JSON.parse(value));
+      if (rows.length < PAGE_ROWS) return [...values];
+      last = rows.at(-1);
+      await new Promise(setImmediate);
     }
-    return rows.map(({ key, value }) => [key, JSON.parse(value)]);
   }
 
   list(limit?: number): Promise<[string, Value][]> {
-    return this.#select("ORDER BY rowid", [], limit);
+    return this.#select((last) => ["rowid > ? ORDER BY rowid", last?.rowid ?? 0], limit);
   }
 
   scan({ from = "", to, descending, limit }: KeyRange = {}): Promise<[string, Value][]> {
     const order = `ORDER BY key ${descending ? "DESC" : "ASC"}`;
-    return to === undefined
-      ? this.#select(`AND key >= ? ${order}`, [from], limit)
-      : this.#select(`AND key >= ? AND key < ? ${order}`, [from, to], limit);
+    return this.#select((last) => {
+      const [lower, start] = last && !descending ? ["key > ?", last.key] : ["key >= ?", from];
+      const end = last && descending ? last.key : to;
+      return end === undefined ? [`${lower} ${order}`, start] : [`${lower} AND key < ? ${order}`, start, end];
+    }, limit);
   }
 
   follow(onChange: (key: string, value: Value | undefined) => void): Promise<Feed> {
@@ -90,9 +103,13 @@ export class SqliteTable<Value> implements Table<Value> {
   }
 
   async count(): Promise<number> {
-    const { database, kind } = this;
-    const all = "FROM records WHERE kind = ?";
-    const count = database.number(`SELECT count(*) FROM (SELECT 1 ${all} LIMIT ${SHORT_READ + 1})`, kind)!;
-    return count <= SHORT_READ ? count : (await database.longNumber(`SELECT count(*) ${all}`, kind))!;
+    const sql = "SELECT count(*) AS count, max(rowid) AS last FROM " +
+      `(SELECT rowid FROM records WHERE kind = ? AND rowid > ? ORDER BY rowid LIMIT ${COUNTED_ROWS})`;
+    for (let total = 0, after = 0;; await new Promise(setImmediate)) {
+      const [{ count, last }] = this.database.rows<{ count: number; last: number }>(sql, this.kind, after);
+      total += count;
+      if (count < COUNTED_ROWS) return total;
+      after = last;
+    }
   }
 }
