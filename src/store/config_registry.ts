@@ -61,8 +61,9 @@ export async function registered<Kind extends keyof Members>(
   return origins.flatMap(([file, members]) => journal.isShared || exists(file) ? members : []);
 }
 
-/** Removes what is older than the retention and that no configured listener still needs. */
+/** Removes what is older than the retention and that no configured listener still needs, and expired records. */
 export async function applyRetention(journal: Store, config: Config, now: number): Promise<void> {
   const holders = [...readersOf(config), ...await registered(journal, "readers")];
   await journal.log.prune(now - config.journal.retention, holders);
+  await journal.records.expire(now);
 }

@@ -3,12 +3,12 @@ import { type MsgHdrs, nanos } from "@nats-io/transport-node";
 import type { Clock } from "../../util/clock.ts";
 import { SECOND } from "../../util/duration.ts";
 import type { Link } from "./cluster.ts";
-import { lastMessage, messageFrom } from "./messages.ts";
+import { largestPull, lastMessage, messageFrom } from "./messages.ts";
 import { tablesStream } from "./setup.ts";
 
 /** Up to this many messages are cheaper to ask for one by one than through a new consumer. */
 const SINGLE_READS = 16;
-const PULL_BYTES = 4 * 1024 * 1024;
+const HEADERS_PER_PULL = 1000;
 const PULL_LIFE = SECOND;
 /** The server removes a dead worker's consumer after this long. */
 const CONSUMER_LIFE = 30 * SECOND;
@@ -35,7 +35,7 @@ export function bucketInfo({ manager, stream }: Link): Promise<StreamInfo> {
  * the bucket. To find the next message, it walks only those after the start, so that is the usual request.
  */
 export class BucketCursor {
-  #position = 0;
+  #position: number;
   /** The last message that a consumer sent with nothing behind it. */
   #drainedAt = 0;
   /** The end of the bucket when the leader last had nothing more for us. */
@@ -46,8 +46,10 @@ export class BucketCursor {
     private readonly filter: string,
     private readonly clock: Clock,
     private readonly onRevision: (revision: Revision) => void,
-    private readonly options: { readonly headersOnly?: boolean } = {},
-  ) {}
+    private readonly options: { readonly headersOnly?: boolean; readonly after?: number } = {},
+  ) {
+    this.#position = options.after ?? 0;
+  }
 
   get position(): number {
     return this.#position;
@@ -92,7 +94,7 @@ export class BucketCursor {
 
   /**
    * Reads through a consumer of its own, until `last` or `stop`, or until a message is lost on the way.
-   * After each pull, `goOn` hears how many messages it brought.
+   * After each pull that is not full, `goOn` hears how many messages it brought.
    */
   async consume(
     goOn: (count: number) => boolean | Promise<boolean>,
@@ -111,13 +113,13 @@ export class BucketCursor {
       inactive_threshold: nanos(CONSUMER_LIFE),
     });
     const consumer = client.consumers.getConsumerFromInfo(info);
-    const max_bytes = Math.max(PULL_BYTES, 2 * connection.info!.max_payload);
+    const max_messages = headersOnly ? HEADERS_PER_PULL : largestPull(connection.info!.max_payload);
     let [delivered, before] = [0, 0];
     try {
       do {
         if (stop?.aborted) return;
         before = delivered;
-        const messages = await consumer.fetch({ max_bytes, expires: PULL_LIFE });
+        const messages = await consumer.fetch({ max_messages, expires: PULL_LIFE });
         const end = (): void => messages.stop();
         // A server that has died does not end it.
         const cancel = this.clock.after(3 * PULL_LIFE, end);
@@ -135,7 +137,7 @@ export class BucketCursor {
           cancel();
           end();
         }
-      } while (!stop?.aborted && await goOn(delivered - before));
+      } while (!stop?.aborted && (delivered - before === max_messages || await goOn(delivered - before)));
     } finally {
       manager.consumers.delete(stream, info.name).catch(() => {});
     }

@@ -11,6 +11,14 @@ import { allEvents, eventSubject } from "./names.ts";
 
 type Message = Pick<StoredMsg, "data" | "seq">;
 
+// The server hangs up on a client that has 64 MiB waiting, and all our listeners share one connection.
+const PULL_BYTES = 16 * 1024 * 1024;
+
+/** How many messages to ask for at once. */
+export function largestPull(maxPayload: number): number {
+  return Math.ceil(PULL_BYTES / maxPayload);
+}
+
 /** Refuses what the server would answer by closing the connection. `spare` is kept for headers. */
 export function checkSize({ connection }: Link, bytes: Uint8Array, spare: number): Uint8Array {
   const limit = connection.info!.max_payload - spare;

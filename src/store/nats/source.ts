@@ -11,13 +11,11 @@ import { JournalUnavailable, type Reader, type ReadOptions } from "../store.ts";
 import type { Cluster } from "./cluster.ts";
 import { consumerInfo, ensureConsumer, handedOut, restartConsumer, setConcurrency } from "./consumers.ts";
 import { HeldMessages } from "./held.ts";
-import { lastOfEvent, readMessage, standInFor } from "./messages.ts";
+import { largestPull, lastOfEvent, readMessage, standInFor } from "./messages.ts";
 
 const PULL_LIFE = SECOND;
 const RETRY_PAUSE = SECOND / 2;
 const LOOK_INTERVAL = 5 * SECOND;
-// The server hangs up on a client that has 64 MiB waiting, and all our listeners share one connection.
-const PULL_BYTES = 16 * 1024 * 1024;
 
 const large = new LargeNotifications();
 
@@ -96,7 +94,6 @@ export class NatsSource implements Source {
 
   async *#consume(consumer: Consumer, concurrency: number, stop: AbortSignal): AsyncGenerator<Item[]> {
     const { clock } = this.runtime;
-    const largestPull = Math.ceil(PULL_BYTES / this.#maxPayload);
     let lookedAt = clock.elapsed();
     while (!stop.aborted && concurrency === this.#concurrency) {
       if (this.#running >= concurrency) {
@@ -104,7 +101,8 @@ export class NatsSource implements Source {
         continue;
       }
       let isEmpty = true;
-      for await (const message of this.#pull(consumer, Math.min(concurrency - this.#running, largestPull))) {
+      const room = Math.min(concurrency - this.#running, largestPull(this.#maxPayload));
+      for await (const message of this.#pull(consumer, room)) {
         isEmpty = false;
         if (stop.aborted || message.seq > this.#end) return;
         const item = await this.#toItem(message, stop);

@@ -1,14 +1,14 @@
 import { Buffer } from "node:buffer";
 import type { Clock } from "../../util/clock.ts";
 import type { KeyRange } from "../store.ts";
-import { BucketCursor, bucketInfo } from "./bucket_cursor.ts";
+import { BucketCursor, type Revision } from "./bucket_cursor.ts";
 import type { Cluster, Link } from "./cluster.ts";
 import { decodeValue, readRow, rowFilter, rowSubject } from "./rows.ts";
 import { TableReader } from "./table_reader.ts";
 
 /** How many characters of a table's values stay in memory. */
 const CACHE_SIZE = 4 * 1024 * 1024;
-/** More values than this are read in one pass over the table. */
+/** More values than this are read through a consumer. */
 const SINGLE_READS = 128;
 
 /** As their UTF-8 bytes compare. That differs from `<` only where a surrogate is involved. */
@@ -105,16 +105,27 @@ export class TableIndex {
   }
 
   async #load(link: Link, keys: string[], texts: Map<string, string>): Promise<void> {
-    const wanted = new Map(keys.map((key) => [rowSubject(link, this.table, key), key]));
-    if (keys.length <= SINGLE_READS) {
-      await Promise.all([...wanted].map(async ([subject, key]) => {
-        texts.set(key, (await readRow(link, subject))?.string() ?? "");
-      }));
-      return;
+    if (keys.length > SINGLE_READS) await this.#loadSpan(link, keys, texts);
+    const left = keys.filter((key) => texts.get(key) === "");
+    for (let at = 0; at < left.length; at += SINGLE_READS) {
+      await Promise.all(
+        left.slice(at, at + SINGLE_READS).map(async (key) => {
+          texts.set(key, (await readRow(link, rowSubject(link, this.table, key)))?.string() ?? "");
+        }),
+      );
     }
-    const cursor = new BucketCursor(link, rowFilter(link, this.table), this.clock, ({ subject, text }) => {
-      if (wanted.has(subject)) texts.set(wanted.get(subject)!, text());
-    });
-    await cursor.catchUp((await bucketInfo(link)).state.last_seq);
+  }
+
+  /** Reads the table from the oldest of these rows to the newest. One that has changed since may be left out. */
+  async #loadSpan(link: Link, keys: string[], texts: Map<string, string>): Promise<void> {
+    const rows = keys.flatMap((key) => this.#reader.rows.get(rowSubject(link, this.table, key)) ?? []);
+    if (rows.length === 0) return;
+    const wanted = new Map(rows.map(({ seq, key }) => [seq, key]));
+    const sequences = Float64Array.from(wanted.keys()).sort();
+    const take = ({ seq, text }: Revision): void => {
+      if (wanted.has(seq)) texts.set(wanted.get(seq)!, text());
+    };
+    await new BucketCursor(link, rowFilter(link, this.table), this.clock, take, { after: sequences[0] - 1 })
+      .consume(() => false, { last: sequences.at(-1) });
   }
 }

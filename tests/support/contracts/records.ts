@@ -114,6 +114,16 @@ export const RECORDS_CONTRACT: Contract = {
     assert.deepEqual([(await table.list()).length, await table.count()], [600, 600]);
   },
 
+  async "a table too large for a cache is read whole, and in pages"(journal, scene) {
+    const rows = Array.from({ length: 700 }, (_, index) => [String(1000 + index), `${index}`.padEnd(10_000)]);
+    await journal.records.write(rows.map(([key, value]) => put(key, value)));
+    const table = (await scene.open()).records.table("t");
+    assert.deepEqual(await table.scan(), rows);
+    for (const limit of [10, 200]) {
+      assert.deepEqual(await table.scan({ descending: true, limit }), rows.slice(-limit).reverse());
+    }
+  },
+
   async "a write sets and deletes in several tables, in order"(journal, scene) {
     await journal.records.table("t").update("old", () => 1);
     await journal.records.write([]);
