@@ -2,7 +2,14 @@
 import { parseArgs, type ParseArgsOptionsConfig } from "node:util";
 import { UsageError } from "../util/errors.ts";
 import { didYouMean } from "../util/spelling.ts";
-import { ALL_OPTIONS, type Command, COMMANDS, GLOBAL_OPTIONS, type Option } from "./command_list.ts";
+import {
+  ALL_OPTIONS,
+  type Command,
+  type CommandName,
+  COMMANDS,
+  GLOBAL_OPTIONS,
+  type Option,
+} from "./command_list.ts";
 
 interface OptionToken {
   readonly name: string;
@@ -17,7 +24,7 @@ interface OptionToken {
 export class Arguments {
   /** The leading words that name a command or a group of them. */
   readonly topic: string;
-  readonly command: Command | undefined;
+  readonly command: Command<CommandName> | undefined;
   readonly operands: string[];
   /** What follows `--`. These are operands too. */
   readonly trailing: string[];
@@ -91,7 +98,7 @@ function groupOf(word: string | undefined): string[] {
 }
 
 /** Undefined where the words name no more than a group. */
-function findCommand([first, second]: string[]): Command | undefined {
+function findCommand([first, second]: string[]): Command<CommandName> | undefined {
   const command = COMMANDS.find(({ name }) => name === first || name === `${first} ${second}`);
   if (command || first === undefined) return command;
   const group = groupOf(first);

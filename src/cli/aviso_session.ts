@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { findCredentials, type FoundCredentials } from "../config/credentials.ts";
-import type { Config } from "../config/load.ts";
+import type { LoadedConfig } from "../config/load.ts";
 import { defaultStateFile } from "../config/locations.ts";
 import { BellhopError, UsageError } from "../util/errors.ts";
 import { isLoopback } from "../util/host.ts";
@@ -8,29 +8,29 @@ import { AvisoClient } from "../sources/aviso/client.ts";
 import type { CursorFiles } from "../sources/aviso/cursors.ts";
 import type { Session } from "./session.ts";
 
-export function credentialsOf({ args, env }: Session, config: Config): FoundCredentials | undefined {
+export function credentialsOf({ args, env }: Session, config: LoadedConfig): FoundCredentials | undefined {
   const [token, username, password] = ["token", "username", "password"].map((flag) => args.get(flag));
   return findCredentials({ token, username, password }, env, config.settings.auth);
 }
 
-export function skipsVerification({ args }: Session, { settings }: Config): boolean {
+export function skipsVerification({ args }: Session, { settings }: LoadedConfig): boolean {
   return args.has("danger-accept-invalid-certs") || settings.tls?.danger_accept_invalid_certs === true;
 }
 
-export function stateFileOf(session: Session, { settings }: Config): string | undefined {
-  return session.option("state-file", "AVISO_STATE_FILE") ?? settings.state_file ??
+export function stateFileOf(session: Session, { settings }: LoadedConfig): string | undefined {
+  return session.config.option("state-file", "AVISO_STATE_FILE") ?? settings.state_file ??
     defaultStateFile(session.env);
 }
 
-export function cursorFiles(session: Session, config: Config): CursorFiles {
+export function cursorFiles(session: Session, config: LoadedConfig): CursorFiles {
   const stateFile = stateFileOf(session, config);
   if (!stateFile) {
     throw new UsageError("there is no file to keep cursors in", "Give --state-file, or set HOME.");
   }
-  return { stateFile, dataDir: session.findDataDir(config) ?? dirname(stateFile) };
+  return { stateFile, dataDir: session.config.findDataDir(config) ?? dirname(stateFile) };
 }
 
-export function baseUrlOf({ baseUrl }: Config): URL {
+export function baseUrlOf({ baseUrl }: LoadedConfig): URL {
   if (!baseUrl) {
     throw new UsageError(
       "no Aviso server is configured",
@@ -43,7 +43,7 @@ export function baseUrlOf({ baseUrl }: Config): URL {
 }
 
 /** A client for the configured server, with a warning for each unsafe choice. */
-export function avisoClient(session: Session, config: Config): AvisoClient {
+export function avisoClient(session: Session, config: LoadedConfig): AvisoClient {
   const { log, clock } = session;
   const baseUrl = baseUrlOf(config);
   const found = credentialsOf(session, config);
@@ -64,7 +64,7 @@ export function avisoClient(session: Session, config: Config): AvisoClient {
   const { timeout, heartbeat_interval: heartbeatInterval } = config.settings;
   return new AvisoClient(
     { baseUrl, ...found, timeout, heartbeatInterval, insecure },
-    session.sender(config),
+    session.tls.sender(config),
     clock,
   );
 }

@@ -1,5 +1,3 @@
-import type { Session } from "./session.ts";
-
 export interface Option {
   /** The placeholder for its value. A switch has none. */
   readonly value?: string;
@@ -9,15 +7,13 @@ export interface Option {
   readonly help: string;
 }
 
-export interface Command {
+export interface Command<Name = string> {
   /** One word, or a group and a word. */
-  readonly name: string;
+  readonly name: Name;
   /** Its positional arguments, as help shows them. `[X]` is optional and `X...` repeats. */
   readonly operands: string;
   readonly summary: string;
   readonly options?: Record<string, Option>;
-  /** Loads the code on demand. It resolves with the exit code. */
-  load(): Promise<(session: Session) => Promise<number> | number>;
 }
 
 export const GLOBAL_OPTIONS: Record<string, Option> = {
@@ -59,12 +55,11 @@ const INLINE_LISTENER: Record<string, Option> = {
 };
 const ALL: Record<string, Option> = { "all": { help: "Every parked delivery, oldest first" } };
 
-export const COMMANDS: readonly Command[] = [
+const DECLARED = [
   {
     name: "check",
     operands: "[FILE...]",
     summary: "Validate the configuration. Sends nothing",
-    load: async () => (await import("./commands/check.ts")).check,
   },
   {
     name: "dispatch",
@@ -74,7 +69,6 @@ export const COMMANDS: readonly Command[] = [
       "input": { value: "FILE", help: "Notifications or CloudEvents, one a line [default: stdin]" },
       "dry-run": { help: "Show what each trigger would do, and do nothing" },
     },
-    load: async () => (await import("./commands/dispatch.ts")).dispatch,
   },
   {
     name: "listen",
@@ -90,7 +84,6 @@ export const COMMANDS: readonly Command[] = [
       },
       ...INLINE_LISTENER,
     },
-    load: async () => (await import("./commands/listen.ts")).listen,
   },
   {
     name: "replay",
@@ -102,86 +95,76 @@ export const COMMANDS: readonly Command[] = [
       "listener": { value: "NAME", help: "Which one, if there are several" },
       ...INLINE_LISTENER,
     },
-    load: async () => (await import("./commands/replay.ts")).replay,
   },
   {
     name: "notify",
     operands: "PARAMS",
     summary: "Publish a notification, such as event=mars,class=od,data={}",
     options: { "identifier": IDENTIFIER },
-    load: async () => (await import("./commands/notify.ts")).notify,
   },
   {
     name: "probe",
     operands: "[FILE...]",
     summary: "Sample every probe once and send its alerts. Exits 1 if any is unhealthy",
-    load: async () => (await import("./commands/probe.ts")).probe,
   },
   {
     name: "silence",
     operands: "SCOPE/NAME [-- CMD...]",
     summary: "Hold a service's alerts and restarts for a time, or while a command runs",
     options: { "for": { value: "DURATION", help: "How long" }, "end": { help: "End its silence now" } },
-    load: async () => (await import("./commands/silence.ts")).silence,
   },
   {
     name: "status",
     operands: "",
     summary: "Show listeners, lag, deliveries, probes and what is parked",
-    load: async () => (await import("./commands/status.ts")).status,
   },
   {
     name: "failed list",
     operands: "",
     summary: "List the parked deliveries, oldest first",
-    load: async () => (await import("./commands/failed.ts")).failedList,
   },
   {
     name: "failed show",
     operands: "ID",
     summary: "Show a parked delivery with its notification",
-    load: async () => (await import("./commands/failed.ts")).failedShow,
   },
   {
     name: "failed retry",
     operands: "[ID...]",
     summary: "Resume parked deliveries at the trigger that failed",
     options: ALL,
-    load: async () => (await import("./commands/failed.ts")).failedRetry,
   },
   {
     name: "failed drop",
     operands: "[ID...]",
     summary: "Discard parked deliveries",
     options: ALL,
-    load: async () => (await import("./commands/failed.ts")).failedDrop,
   },
   {
     name: "schema list",
     operands: "",
     summary: "List the Aviso server's event types",
-    load: async () => (await import("./commands/schema.ts")).schemaList,
   },
   {
     name: "schema get",
     operands: "TYPE",
     summary: "Show the schema of an event type",
-    load: async () => (await import("./commands/schema.ts")).schemaGet,
   },
   {
     name: "config dump",
     operands: "",
     summary: "Show the settings in force, without secrets",
     options: { "redact": { help: "Accepted for Aviso's sake: secrets are always masked" } },
-    load: async () => (await import("./commands/config_dump.ts")).configDump,
   },
   {
     name: "completions",
     operands: "SHELL",
     summary: "Print a completion script for bash, zsh, fish, elvish or powershell",
-    load: async () => (await import("./commands/completions.ts")).completions,
   },
-];
+] as const satisfies readonly Command[];
+
+export type CommandName = (typeof DECLARED)[number]["name"];
+export const COMMANDS: readonly Command<CommandName>[] = DECLARED;
 
 /** The options of every command. One name means the same thing wherever it is taken. */
 export const ALL_OPTIONS: Record<string, Option> = Object.assign(

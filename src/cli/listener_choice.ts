@@ -1,6 +1,6 @@
 // Which listeners a command runs, and where they start.
 import { type Listener, readListener } from "../config/listeners.ts";
-import type { Config } from "../config/load.ts";
+import type { LoadedConfig } from "../config/load.ts";
 import { UsageError } from "../util/errors.ts";
 import { formatPath } from "../model/fields.ts";
 import { isObject, type JsonObject } from "../util/json.ts";
@@ -31,7 +31,7 @@ function inlineIdentifiers(args: Arguments): JsonObject | undefined {
   throw new UsageError("--identifiers must be a JSON object");
 }
 
-export function echoListener(config: Config, event: string, identifiers: JsonObject = {}): Listener {
+export function echoListener(config: LoadedConfig, event: string, identifiers: JsonObject = {}): Listener {
   const written = { name: "ad-hoc", event, identifiers, on_failure: "stop", triggers: [{ type: "echo" }] };
   return readListener(written, config.listenerContext, (path, message) => {
     throw new UsageError(`${formatPath(path)} ${message}`);
@@ -39,17 +39,17 @@ export function echoListener(config: Config, event: string, identifiers: JsonObj
 }
 
 /** The config. With `--event`, its only work is one listener that echoes. */
-export function loadWithInline(session: Session, { outline = false } = {}): Config {
+export function loadWithInline(session: Session, { outline = false } = {}): LoadedConfig {
   const { args } = session;
   const [event, identifiers] = [args.get("event"), inlineIdentifiers(args)];
-  if (event === undefined && !identifiers) return session.loadConfig(args.operands, { outline });
+  if (event === undefined && !identifiers) return session.config.load(args.operands, { outline });
   if (event === undefined || !identifiers) {
     throw new UsageError(
       "--event goes together with --identifier or --identifiers",
       "For no filter, give --identifiers '{}'.",
     );
   }
-  const config = session.loadOutline();
+  const config = session.config.loadOutline();
   const listener = echoListener(config, event, identifiers);
   return { ...config, files: [], listFiles: [], listeners: [listener], services: [], http: undefined };
 }

@@ -3,7 +3,9 @@ import { TWO_STARTS } from "../config/listeners.ts";
 import { UsageError } from "../util/errors.ts";
 import { VERSION } from "../model/version.ts";
 import { Arguments } from "./arguments.ts";
+import { LOADERS } from "./command_loaders.ts";
 import { help } from "./help.ts";
+import { needsStdout } from "./output.ts";
 import { Session } from "./session.ts";
 import { flushStderr, sayError, writeLine } from "./stderr.ts";
 
@@ -11,7 +13,7 @@ async function run(session: Session): Promise<number> {
   const { args, stdout } = session;
   if (args.has("version")) await stdout.write(`bellhop ${VERSION}\n`);
   else if (args.has("help")) await stdout.write(help(args.topic));
-  else if (args.command) return await (await args.command.load())(session);
+  else if (args.command) return await (await LOADERS[args.command.name]())(session);
   else {
     writeLine(help(args.topic).trimEnd());
     return 2;
@@ -45,12 +47,12 @@ export async function main(argv: readonly string[]): Promise<number> {
   try {
     session = new Session(new Arguments(argv));
     code = await run(session);
-    if (session.needsStdout) await session.stdout.flush();
+    if (needsStdout(session.args)) await session.stdout.flush();
     return code;
   } catch (error) {
     return session?.stdoutClosed ? code : report(error);
   } finally {
-    await session?.close();
+    await session?.journal.close();
     await flushStderr();
   }
 }

@@ -8,7 +8,7 @@ import { envUses } from "../template/parse.ts";
 import { renderText } from "../template/render.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import type { Problem } from "./error.ts";
-import type { Config } from "./load.ts";
+import type { LoadedConfig } from "./load.ts";
 import { forPod, type Probe } from "./probes.ts";
 import type { Pod, Service } from "./services.ts";
 
@@ -47,7 +47,7 @@ function weaknessOf({ settings: { sign } }: TriggerSpec, env: Env): string | und
   return sign && signingSecretWarning(renderText(sign.secret, { notification: undefined, env }));
 }
 
-function* lintHooks({ listeners, http, lostHooks }: Config): Generator<Finding> {
+function* lintHooks({ listeners, http, lostHooks }: LoadedConfig): Generator<Finding> {
   for (const [hook, { verify }] of Object.entries(http?.hooks ?? {})) {
     const message = verify?.scheme === "standard-webhooks" && signingSecretWarning(verify.secret);
     if (message) yield finding("warning", { path: `http.hooks.${hook}.verify.secret`, message });
@@ -62,7 +62,7 @@ function* lintHooks({ listeners, http, lostHooks }: Config): Generator<Finding> 
   }
 }
 
-function* lintListeners({ listeners }: Config, env: Env): Generator<Finding> {
+function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Finding> {
   const names = new Set<string>();
   for (const { place, triggers, name, named } of listeners) {
     if (!place) continue;
@@ -83,7 +83,7 @@ function* lintListeners({ listeners }: Config, env: Env): Generator<Finding> {
   }
 }
 
-function* lintJournalListeners({ listeners, journal }: Config): Generator<Finding> {
+function* lintJournalListeners({ listeners, journal }: LoadedConfig): Generator<Finding> {
   const names = new Set<string>();
   for (const { source, name, place, orderBy, concurrency, from } of listeners) {
     if (source !== "journal" || !place) continue;
@@ -140,12 +140,12 @@ function* serviceWarnings({ place, pods, probes, onProbe }: Service, hasHttp: bo
   }
 }
 
-export function lintServices({ services, http, skipped }: Config): Finding[] {
+export function lintServices({ services, http, skipped }: LoadedConfig): Finding[] {
   return [...skipped, ...services.flatMap((service) => [...serviceWarnings(service, http !== undefined)])]
     .map((problem) => finding("warning", problem));
 }
 
-export function lint(config: Config, env: Env): Finding[] {
+export function lint(config: LoadedConfig, env: Env): Finding[] {
   return [
     ...new Proxies(env).invalid.map((path) => finding("check-error", { path, message: PROXY_RULE })),
     ...lintHooks(config),

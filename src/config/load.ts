@@ -22,7 +22,7 @@ import { readServices, type Service } from "./services.ts";
 import { settingFields, type Settings, TOP_LEVEL_KEYS } from "./settings.ts";
 import { readExpanded } from "./variables.ts";
 
-export interface Config {
+export interface LoadedConfig {
   /** The files that were read, the config file first. */
   readonly files: readonly string[];
   /** Those whose listeners and services count. */
@@ -106,7 +106,7 @@ function hookNames(http: Place | undefined): string[] {
 }
 
 /** Reads and checks the files. Throws a ConfigError that lists every problem in them. */
-export function load(options: LoadOptions): Config {
+export function load(options: LoadOptions): LoadedConfig {
   const { env, readsFile = false } = options;
   const problems: Problem[] = [];
   const base = options.configFile === undefined ? [] : [Place.open(options.configFile, problems)];

@@ -1,4 +1,4 @@
-import type { Config } from "../config/load.ts";
+import type { LoadedConfig } from "../config/load.ts";
 import { sleep } from "../util/clock.ts";
 import { formatDuration, HOUR, MINUTE, SECOND } from "../util/duration.ts";
 import { reasonOf } from "../util/errors.ts";
@@ -32,7 +32,7 @@ export class Daemon {
   #cursors: Cursors | undefined;
   #prober: Prober | undefined;
   #journalHealth: JournalHealth;
-  #turns = new KeyedMutex();
+  #mutex = new KeyedMutex();
   #isProberStopping = false;
 
   constructor(private plan: Plan, private readonly options: DaemonOptions) {
@@ -72,7 +72,10 @@ export class Daemon {
     this.#addPruning(HOUR, ({ journal }, now) => this.#prober?.stateStore.prune(now - journal.retention));
   }
 
-  #addPruning(longestPause: number, prune: (config: Config, now: number) => Promise<void> | undefined): void {
+  #addPruning(
+    longestPause: number,
+    prune: (config: LoadedConfig, now: number) => Promise<void> | undefined,
+  ): void {
     this.#periodicTasks.add(
       "pruning",
       () => Math.max(SECOND, Math.min(longestPause, this.plan.config.journal.retention / 2)),
@@ -82,7 +85,7 @@ export class Daemon {
 
   /** If `replan` throws, or its plan cannot be taken on, this rejects and the old one stays in force. */
   reload(replan: () => Plan): Promise<void> {
-    return this.#turns.take("config", async () => {
+    return this.#mutex.take("config", async () => {
       try {
         if (this.options.stop.aborted) return;
         await this.#apply(nextPlan(this.plan, replan));
@@ -142,7 +145,7 @@ export class Daemon {
       stopping: () => this.options.stop.aborted ? this.#awaited() : undefined,
       status: () => this.#reporter.status(),
       deliveries: () => this.#reporter.stats.all(),
-      retry: (id) => this.#turns.take("retry", () => this.#retry(id)),
+      retry: (id) => this.#mutex.take("retry", () => this.#retry(id)),
     };
   }
 
@@ -178,13 +181,13 @@ export class Daemon {
   async close(): Promise<void> {
     const stopped = new AbortController();
     this.#reportWaitUntil(stopped.signal);
-    await this.#turns.take("config", async () => {
+    await this.#mutex.take("config", async () => {
       this.#isProberStopping = this.#prober !== undefined;
       await Promise.all([this.#prober?.stop().then(() => this.#isProberStopping = false), this.pool.stop()]);
       stopped.abort();
       await this.#port.close();
     });
-    await this.#turns.take("retry", () => Promise.resolve());
+    await this.#mutex.take("retry", () => Promise.resolve());
     await this.#periodicTasks.close();
     this.#reporter.close();
     await this.#journal?.close();

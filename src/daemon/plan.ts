@@ -1,4 +1,4 @@
-import type { Config } from "../config/load.ts";
+import type { LoadedConfig } from "../config/load.ts";
 import { BellhopError } from "../util/errors.ts";
 import { statIfExists } from "../io/files.ts";
 import type { Runtime } from "../io/runtime.ts";
@@ -8,7 +8,7 @@ import type { CursorFiles } from "../sources/aviso/cursors.ts";
 
 /** A config, with everything that the command line adds to it. */
 export interface Plan {
-  readonly config: Config;
+  readonly config: LoadedConfig;
   readonly runtime: Runtime;
   readonly dataDir: string | undefined;
   /** Present if a listener reads Aviso. Without `files`, cursors are not stored. */
@@ -20,7 +20,7 @@ export interface Plan {
   openJournal(onRefusal: OnRefusal): Promise<Store>;
 }
 
-export function needsJournal({ listeners, services, http }: Config): boolean {
+export function needsJournal({ listeners, services, http }: LoadedConfig): boolean {
   return Boolean(http) || services.length > 0 ||
     listeners.some(({ source, onFailure, triggers }) =>
       source === "journal" || onFailure === "park" || triggers.some(({ settings }) => settings.retry_for)

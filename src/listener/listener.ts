@@ -30,7 +30,7 @@ const largeNotifications = new ByteBudget(32 * 1024 * 1024);
 /** A listener at work on one source. */
 export class ListenerRun {
   readonly scheduler: Scheduler;
-  #lanes: KeyedPool | undefined;
+  #pool: KeyedPool | undefined;
   #hasEnded = false;
 
   constructor(
@@ -40,7 +40,7 @@ export class ListenerRun {
     private readonly options: ListenerOptions,
   ) {
     this.scheduler = new Scheduler(this.#owner(), runtime, options);
-    if (options.isReloadable) this.#lanes = new KeyedPool(listener.concurrency);
+    if (options.isReloadable) this.#pool = new KeyedPool(listener.concurrency);
   }
 
   #owner(): Owner {
@@ -57,7 +57,7 @@ export class ListenerRun {
   reconfigure(listener: Listener, runtime: Runtime): void {
     this.listener = listener;
     this.scheduler.reconfigure(this.#owner(), runtime);
-    this.#lanes!.resize(listener.concurrency);
+    this.#pool!.resize(listener.concurrency);
     this.source.resize?.(listener.concurrency);
   }
 
@@ -67,7 +67,7 @@ export class ListenerRun {
     try {
       await runLoop(this.source, {
         concurrency: this.listener.concurrency,
-        lanes: this.#lanes,
+        pool: this.#pool,
         accepts: (notification) => accepts(this.listener, notification),
         orderKey: orderKeyOf(this.listener),
         admit: (notification, halt) => {

@@ -3,10 +3,10 @@ import type { Notification } from "../model/notification.ts";
 import type { Item, Source } from "../model/source.ts";
 
 /** What the loop does with a source's notifications. */
-export interface LoopHandler {
+export interface LoopOptions {
   readonly concurrency: number;
   /** Given if the concurrency can change while it runs. */
-  readonly lanes?: KeyedPool;
+  readonly pool?: KeyedPool;
   accepts(notification: Notification): boolean;
   /** Notifications with an equal key are handled in order. */
   orderKey?(notification: Notification): string;
@@ -24,25 +24,25 @@ export interface LoopHandler {
  * The one listener loop. It returns when the source ends or `stop` aborts, and throws the first failure.
  * Either way the running work has ended and the source has stored its cursor.
  */
-export async function runLoop(source: Source, handler: LoopHandler, stop: AbortSignal): Promise<void> {
+export async function runLoop(source: Source, options: LoopOptions, stop: AbortSignal): Promise<void> {
   const failed = new AbortController();
   // A failure starts nothing new, but lets the notifications beside it run to their end.
   const halted = new AbortController();
   const halt = AbortSignal.any([stop, halted.signal]);
   const leave = (): void => {
     halted.abort();
-    handler.onHalt?.();
+    options.onHalt?.();
   };
   const fail = (error: unknown): void => {
     failed.abort(error);
     leave();
   };
-  const lanes = handler.lanes ?? new KeyedPool(handler.concurrency);
-  const isInline = handler.concurrency === 1 && !handler.lanes;
+  const pool = options.pool ?? new KeyedPool(options.concurrency);
+  const isInline = options.concurrency === 1 && !options.pool;
 
   async function settle(item: Item, release: (() => void) | undefined): Promise<void> {
     try {
-      if (!halt.aborted && await handler.handle(item.notification, halt)) item.ack();
+      if (!halt.aborted && await options.handle(item.notification, halt)) item.ack();
       else leave();
     } catch (error) {
       fail(error);
@@ -51,18 +51,18 @@ export async function runLoop(source: Source, handler: LoopHandler, stop: AbortS
   }
 
   try {
-    for await (const batch of source.read(halt, () => handler.flush())) {
+    for await (const batch of source.read(halt, () => options.flush())) {
       for (const item of batch) {
-        if (!handler.accepts(item.notification)) {
+        if (!options.accepts(item.notification)) {
           item.ack();
           continue;
         }
-        const admitted = handler.admit?.(item.notification, halt);
+        const admitted = options.admit?.(item.notification, halt);
         const release = admitted && await admitted;
         if (isInline) await settle(item, release);
         else {
-          lanes.add(() => settle(item, release), handler.orderKey?.(item.notification));
-          if (lanes.isFull) await lanes.room();
+          pool.add(() => settle(item, release), options.orderKey?.(item.notification));
+          if (pool.isFull) await pool.room();
         }
         if (halt.aborted) break;
       }
@@ -71,7 +71,7 @@ export async function runLoop(source: Source, handler: LoopHandler, stop: AbortS
   } catch (error) {
     fail(error);
   }
-  await lanes.idle();
+  await pool.idle();
   await source.close?.().catch(fail);
   failed.signal.throwIfAborted();
 }

@@ -23,7 +23,7 @@ export interface MonitorContext {
   readonly stateStore: ProbeStateStore;
   readonly runtime: Runtime;
   readonly alerts: AlertSender;
-  readonly gates: KeyedSemaphore;
+  readonly semaphore: KeyedSemaphore;
   readonly stalls: StallMeter;
 }
 
@@ -61,7 +61,7 @@ interface ReadOptions {
   readonly isRound?: boolean;
 }
 
-export function sampleGates(): KeyedSemaphore {
+export function sampleSemaphore(): KeyedSemaphore {
   return new KeyedSemaphore(PODS_SAMPLED_AT_ONCE, descriptorBudget("samples"));
 }
 
@@ -75,10 +75,10 @@ export async function read(
   options: ReadOptions,
 ): Promise<Reading | undefined> {
   const { service, probe } = subject;
-  const { gates, stateStore, runtime, runtime: { clock } } = context;
+  const { semaphore, stateStore, runtime, runtime: { clock } } = context;
   const key = `${serviceKey(service)} ${probe.name}`;
   const [cost, queuedAt] = [probe.exec ? DESCRIPTORS_PER_COMMAND : 1, clock.elapsed()];
-  await gates.enter(key, cost);
+  await semaphore.enter(key, cost);
   try {
     if (!await isDue(subject, context) || options.isStopped()) return undefined;
     if (probe.heartbeat) {
@@ -95,7 +95,7 @@ export async function read(
     raiseOwnProblem(runtime, "shortage", `a sample could not be taken: ${error.message}`);
     return undefined;
   } finally {
-    gates.leave(key, cost);
+    semaphore.leave(key, cost);
   }
 }
 

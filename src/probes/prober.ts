@@ -5,7 +5,7 @@ import type { Store } from "../store/store.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
 import { AlertSender, hasTargets } from "./alerts.ts";
 import { ProbeStateStore } from "./state_store.ts";
-import { type MonitorContext, sampleGates } from "./monitor.ts";
+import { type MonitorContext, sampleSemaphore } from "./monitor.ts";
 import { raiseOwnProblem } from "./own_problems.ts";
 import { Runner } from "./runner.ts";
 import { StallMeter } from "./stalls.ts";
@@ -24,7 +24,7 @@ export class Prober {
   readonly stateStore: ProbeStateStore;
   #services = new Map<string, Service>();
   #runners = new Map<string, Runner>();
-  #sampleGates = sampleGates();
+  #sampleSemaphore = sampleSemaphore();
   #alerts: AlertSender | undefined;
   #stalls: StallMeter;
   #context!: MonitorContext;
@@ -54,7 +54,7 @@ export class Prober {
       stateStore: this.stateStore,
       runtime,
       alerts: this.#alerts,
-      gates: this.#sampleGates,
+      semaphore: this.#sampleSemaphore,
       stalls: this.#stalls,
     };
 

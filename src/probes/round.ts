@@ -4,7 +4,7 @@ import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
 import { AlertSender, hasTargets } from "./alerts.ts";
 import { ProbeStateStore } from "./state_store.ts";
-import { read, type Reading, sampleGates } from "./monitor.ts";
+import { read, type Reading, sampleSemaphore } from "./monitor.ts";
 import { restartIfDue } from "./restart.ts";
 import { StallMeter } from "./stalls.ts";
 import { seriesOf, type Subject, subjectsOf } from "./subject.ts";
@@ -33,7 +33,7 @@ export async function probeOnce(
     finished: finished.signal,
   });
   const stalls = new StallMeter(runtime.clock);
-  const context = { stateStore, runtime, alerts, stalls, gates: sampleGates() };
+  const context = { stateStore, runtime, alerts, stalls, semaphore: sampleSemaphore() };
   const readings = new Map<Subject, Reading>();
 
   const isStopped = (): boolean => stop.aborted;
@@ -54,13 +54,13 @@ export async function probeOnce(
   stalls.start();
   const sending = alerts.run();
   const subjects = subjectsOf(services);
-  const lanes = new KeyedPool(PODS_AT_ONCE);
+  const pool = new KeyedPool(PODS_AT_ONCE);
   const errors: unknown[] = [];
   for (const ofPod of Map.groupBy(subjects, ({ pod }) => pod).values()) {
-    await lanes.room();
-    lanes.add(() => takePod(ofPod).catch((error) => void errors.push(error)));
+    await pool.room();
+    pool.add(() => takePod(ofPod).catch((error) => void errors.push(error)));
   }
-  await lanes.idle();
+  await pool.idle();
   stalls.stop();
   finished.abort();
   await sending;

@@ -1,4 +1,4 @@
-import type { Config } from "../config/load.ts";
+import type { LoadedConfig } from "../config/load.ts";
 import { serviceKey } from "../config/services.ts";
 import { BellhopError } from "../util/errors.ts";
 import type { Notification } from "../model/notification.ts";
@@ -16,7 +16,7 @@ import { seriesKey, type Transition } from "../probes/transition.ts";
 export async function resendAlert(
   parked: Parked,
   notification: Notification,
-  { journal, config, runtime }: { journal: Store; config: Config; runtime: Runtime },
+  { journal, config, runtime }: { journal: Store; config: LoadedConfig; runtime: Runtime },
   stop: AbortSignal,
 ): Promise<Resent> {
   const transition = notification.payload as unknown as Transition;

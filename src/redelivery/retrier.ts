@@ -1,5 +1,5 @@
 import type { Listener } from "../config/listeners.ts";
-import type { Config } from "../config/load.ts";
+import type { LoadedConfig } from "../config/load.ts";
 import { BellhopError } from "../util/errors.ts";
 import type { Notification } from "../model/notification.ts";
 import { listenerOwner, triggerName } from "../delivery/owner.ts";
@@ -48,7 +48,7 @@ export class Retrier {
 
   constructor(
     private readonly journal: Store,
-    private readonly config: Config,
+    private readonly config: LoadedConfig,
     private readonly runtime: Runtime,
   ) {
     this.#store = new ParkedStore(journal);

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import type { Backend } from "./backend.ts";
-import { type Handler, handlerOf, type Routing } from "./exchange.ts";
+import { handlerOf, type RequestHandler, type Routing } from "./exchange.ts";
 import { checkLoopbackHost, checkNotForeign, checkToken } from "./guards.ts";
 import { addIntakeRoutes } from "./intake/routes.ts";
 import { errorReply, Refusal, withoutRepeats } from "./refusal.ts";
@@ -11,7 +11,7 @@ function takes(app: Hono<Routing>, method: string, path: string): boolean {
   return matches.some(([[, route]]) => route.method === method);
 }
 
-export function createApp(backend: Backend): Handler {
+export function createApp(backend: Backend): RequestHandler {
   const { token, hooks } = backend.settings;
   const signed = new Set(
     Object.keys(hooks).filter((name) => hooks[name].verify).map((name) => `/hooks/${name}`),

@@ -11,7 +11,7 @@ import { checkSpareDescriptor, descriptorBudget } from "../io/descriptors.ts";
 import { shortageOf } from "../io/local_failure.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { Connections } from "./connections.ts";
-import { type Handler, Incoming, send } from "./exchange.ts";
+import { Incoming, type RequestHandler, send } from "./exchange.ts";
 import { withoutRepeats } from "./refusal.ts";
 
 const DRAIN_TIME = 2 * SECOND;
@@ -31,7 +31,7 @@ export type EndpointRuntime = Pick<Runtime, "clock" | "log" | "health">;
 
 /** An open port. A reload replaces `handle`, so no connection is ever refused. */
 export class Endpoint {
-  handle: Handler = () => new Response(null, { status: 503 });
+  handle: RequestHandler = () => new Response(null, { status: 503 });
   #server: Server;
   #connections: Connections;
   #log: Log;

@@ -62,9 +62,9 @@ export interface Routing {
   Bindings: Incoming;
 }
 
-export type Handler = (request: Incoming) => Response | Promise<Response>;
+export type RequestHandler = (request: Incoming) => Response | Promise<Response>;
 
-export function handlerOf(app: Hono<Routing>): Handler {
+export function handlerOf(app: Hono<Routing>): RequestHandler {
   // To route, Hono reads only the method and the URL.
   return (request) => app.fetch(request as unknown as Request, request);
 }

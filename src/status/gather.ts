@@ -57,8 +57,8 @@ function knownListeners({ snapshots, listeners }: StatusSources): ListenerStatus
 }
 
 async function withCursorStatus(listener: ListenerStatus, journal: Store): Promise<ListenerStatus> {
-  const standing = listener.source === "journal" && await journal.log.cursorStatus(listener);
-  return standing ? { ...listener, cursor: sequenceToJson(standing.cursor), lag: standing.lag } : listener;
+  const status = listener.source === "journal" && await journal.log.cursorStatus(listener);
+  return status ? { ...listener, cursor: sequenceToJson(status.cursor), lag: status.lag } : listener;
 }
 
 /** The configured probes, and then the reported pods that are down. */

@@ -1,6 +1,6 @@
 // What each config file defines, kept in the journal so that processes that load other files respect it.
 import { resolve } from "node:path";
-import type { Config } from "../config/load.ts";
+import type { LoadedConfig } from "../config/load.ts";
 import type { Probe } from "../config/probes.ts";
 import { statIfExists } from "../io/files.ts";
 import type { Reader, Store } from "./store.ts";
@@ -17,18 +17,18 @@ interface Members {
   services: ServiceOutline;
 }
 
-export function readersOf({ listeners }: Pick<Config, "listeners">): Reader[] {
+export function readersOf({ listeners }: Pick<LoadedConfig, "listeners">): Reader[] {
   return listeners.filter(({ source }) => source === "journal").map(({ name, event }) => ({ name, event }));
 }
 
-export function outlinesOf({ services }: Pick<Config, "services">): ServiceOutline[] {
+export function outlinesOf({ services }: Pick<LoadedConfig, "services">): ServiceOutline[] {
   return services.map(({ scope, name, pods, probes }) => (
     { scope, name, pods: pods.map((pod) => pod.name), probes: probes.map((probe) => probe.name) }
   ));
 }
 
 /** Gives the config's journal listeners their cursors, and records what each of its files defines. */
-export async function register(journal: Store, config: Config): Promise<void> {
+export async function register(journal: Store, config: LoadedConfig): Promise<void> {
   await journal.log.enrol(readersOf(config));
   const record = (table: keyof Members, origin: string, members: unknown[]): Promise<unknown> =>
     journal.records.table(table).update(
@@ -62,7 +62,7 @@ export async function registered<Kind extends keyof Members>(
 }
 
 /** Removes what is older than the retention and that no configured listener still needs, and expired records. */
-export async function applyRetention(journal: Store, config: Config, now: number): Promise<void> {
+export async function applyRetention(journal: Store, config: LoadedConfig, now: number): Promise<void> {
   const holders = [...readersOf(config), ...await registered(journal, "readers")];
   await journal.log.prune(now - config.journal.retention, holders);
   await journal.records.expire(now);

@@ -1,4 +1,4 @@
-interface Gate {
+interface Semaphore {
   inside: number;
   /** The part of the budget that it holds. */
   held: number;
@@ -11,9 +11,9 @@ interface Gate {
  * Within a key it is first come, first served, and keys take turns.
  */
 export class KeyedSemaphore {
-  #gates = new Map<string, Gate>();
+  #semaphores = new Map<string, Semaphore>();
   /** Those with work that waits, in the order of their turns. */
-  #blocked = new Set<Gate>();
+  #blocked = new Set<Semaphore>();
   #free: number;
 
   constructor(private readonly width: number, budget = Infinity) {
@@ -21,34 +21,34 @@ export class KeyedSemaphore {
   }
 
   async enter(key: string, cost = 1): Promise<void> {
-    const gate = this.#gates.get(key) ?? { inside: 0, held: 0, waiting: [] };
-    this.#gates.set(key, gate);
-    if (gate.waiting.length === 0 && this.#hasRoom(gate)) return this.#count(gate, 1, cost);
-    this.#blocked.add(gate);
-    await new Promise<void>((admit) => gate.waiting.push({ cost, admit }));
+    const semaphore = this.#semaphores.get(key) ?? { inside: 0, held: 0, waiting: [] };
+    this.#semaphores.set(key, semaphore);
+    if (semaphore.waiting.length === 0 && this.#hasRoom(semaphore)) return this.#count(semaphore, 1, cost);
+    this.#blocked.add(semaphore);
+    await new Promise<void>((admit) => semaphore.waiting.push({ cost, admit }));
   }
 
   leave(key: string, cost = 1): void {
-    this.#count(this.#gates.get(key)!, -1, -cost);
+    this.#count(this.#semaphores.get(key)!, -1, -cost);
     // One that is put back is met again by this loop.
-    for (const gate of this.#blocked) {
+    for (const semaphore of this.#blocked) {
       if (this.#free <= 0) break;
-      if (!this.#hasRoom(gate)) continue;
-      const next = gate.waiting.shift()!;
-      this.#count(gate, 1, next.cost);
-      this.#blocked.delete(gate);
-      if (gate.waiting.length > 0) this.#blocked.add(gate);
+      if (!this.#hasRoom(semaphore)) continue;
+      const next = semaphore.waiting.shift()!;
+      this.#count(semaphore, 1, next.cost);
+      this.#blocked.delete(semaphore);
+      if (semaphore.waiting.length > 0) this.#blocked.add(semaphore);
       next.admit();
     }
   }
 
-  #hasRoom({ inside, held }: Gate): boolean {
+  #hasRoom({ inside, held }: Semaphore): boolean {
     return inside < this.width && held < this.#free;
   }
 
-  #count(gate: Gate, change: number, cost: number): void {
-    gate.inside += change;
-    gate.held += cost;
+  #count(semaphore: Semaphore, change: number, cost: number): void {
+    semaphore.inside += change;
+    semaphore.held += cost;
     this.#free -= cost;
   }
 }

@@ -64,3 +64,17 @@ Deno.test("an import against the order is found in each of its forms", () => {
     assert.deepEqual(upwardImports("cli/a.ts", text), []);
   }
 });
+
+Deno.test("no file in cli/ imports itself by way of others", () => {
+  const clear = new Set();
+  function visit(file, path) {
+    assert.ok(!path.includes(file), [...path, file].join(" -> "));
+    if (clear.has(file) || !file.startsWith("cli/")) return;
+    for (const [, specifier] of Deno.readTextFileSync(join(SRC, file)).matchAll(RELATIVE_IMPORT)) {
+      visit(join(dirname(file), specifier), [...path, file]);
+    }
+    clear.add(file);
+  }
+  visit("cli/main.ts", []);
+  assert.ok(clear.has("cli/commands/listen.ts"));
+});

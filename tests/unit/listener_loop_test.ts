@@ -26,7 +26,7 @@ function loopOver(count: number, handler: Pick<Handler, "concurrency" | "handle"
   };
 }
 
-Deno.test("lanes keep to their width, keep equal keys in order and acknowledge everything once", async () => {
+Deno.test("pool keep to their width, keep equal keys in order and acknowledge everything once", async () => {
   const task = fc.record({ key: fc.constantFrom("a", "b", "c", "d"), ms: fc.nat(20) });
   await fc.assert(
     fc.property(

@@ -1,12 +1,12 @@
 import { ConfigError, formatProblem } from "../../config/error.ts";
 import { lint, withSeverity } from "../../config/lint.ts";
-import type { Config } from "../../config/load.ts";
+import type { LoadedConfig } from "../../config/load.ts";
 import { UsageError } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
 import type { Session } from "../session.ts";
 import { writeLine } from "../stderr.ts";
 
-function summary({ listeners, services }: Config, asJson: boolean): string {
+function summary({ listeners, services }: LoadedConfig, asJson: boolean): string {
   const triggers = listeners.flatMap(({ triggers }) => triggers);
   const counts = Object.entries({ listener: listeners.length, trigger: triggers.length });
   if (services.length > 0) counts.push(["service", services.length]);
@@ -16,9 +16,9 @@ function summary({ listeners, services }: Config, asJson: boolean): string {
 }
 
 export async function check(session: Session): Promise<number> {
-  const config = session.loadConfig(session.args.operands, { mustExist: true });
+  const config = session.config.load(session.args.operands, { mustExist: true });
   if (config.files.length === 0) throw new UsageError("nothing to check", "Name a file, or give --config.");
-  session.caCerts(config);
+  session.tls.caCerts(config);
   // This reads the cluster's files, and does not connect.
   if (config.journal.url.length > 0) (await import("../../store/nats/connect.ts")).connector(config.journal);
   const findings = lint(config, session.env);

@@ -10,18 +10,18 @@ import type { Session } from "../session.ts";
 
 /** Prints the settings in force. Secrets are left out with or without `--redact`. */
 export async function configDump(session: Session): Promise<number> {
-  const config = session.loadOutline();
+  const config = session.config.loadOutline();
   const { settings, files, listeners, journal } = config;
   const found = credentialsOf(session, config);
   const dump = {
     config_file: files[0] ?? null,
     base_url: config.baseUrl ? serverAddress(baseUrlOf(config)) : null,
     state_file: stateFileOf(session, config) ?? null,
-    data_dir: session.findDataDir(config) ?? null,
+    data_dir: session.config.findDataDir(config) ?? null,
     timeout: settings.timeout ? formatDuration(settings.timeout) : null,
     heartbeat_interval: formatDuration(settings.heartbeat_interval ?? DEFAULT_HEARTBEAT_INTERVAL),
     tls: {
-      ca_bundle: session.caBundlePaths(config),
+      ca_bundle: session.tls.caBundlePaths(config),
       danger_accept_invalid_certs: skipsVerification(session, config),
     },
     auth: found

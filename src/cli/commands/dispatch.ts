@@ -52,9 +52,9 @@ async function showProgressUntil(
 
 export async function dispatch(session: Session): Promise<number> {
   const { args, clock } = session;
-  const config = session.loadConfig(args.operands, { readsFile: true, outline: true });
+  const config = session.config.load(args.operands, { readsFile: true, outline: true });
   if (config.listeners.length === 0) throw noListeners("dispatch");
-  session.warnAbout({ ...config, services: [], http: undefined });
+  session.config.warnAbout({ ...config, services: [], http: undefined });
   const runtime = session.runtime(config);
   const input = await openInput(args.get("input"));
   const stop = session.stopOnSignal();

@@ -1,4 +1,4 @@
-import type { Config } from "../../config/load.ts";
+import type { LoadedConfig } from "../../config/load.ts";
 import { sleep } from "../../util/clock.ts";
 import { BellhopError, UsageError } from "../../util/errors.ts";
 import { NO_LIMITS, parseJson } from "../../util/json.ts";
@@ -19,19 +19,19 @@ const OUTCOMES: Partial<Record<RetryResult["outcome"], string>> = {
   unknown: "not found",
 };
 
-async function allParked(session: Session, config: Config): Promise<Parked[]> {
-  const journal = await session.journalIfAny(config);
-  if (!journal) say(`There is no journal in ${session.findDataDir(config)}.`);
+async function allParked(session: Session, config: LoadedConfig): Promise<Parked[]> {
+  const journal = await session.journal.ifAny(config);
+  if (!journal) say(`There is no journal in ${session.config.findDataDir(config)}.`);
   return journal ? new ParkedStore(journal).list() : [];
 }
 
 /** The ids on the command line, oldest first. One that is unknown is an error before anything is done. */
-async function chosenIds(session: Session, config: Config): Promise<string[]> {
+async function chosenIds(session: Session, config: LoadedConfig): Promise<string[]> {
   const { args, args: { operands } } = session;
   const hasIds = operands.length > 0;
   if (args.has("all") === hasIds) throw new UsageError(`${args.topic} takes either ids or --all`);
   if (args.has("all")) return (await allParked(session, config)).map(({ id }) => id);
-  const store = new ParkedStore(await session.existingJournal(config));
+  const store = new ParkedStore(await session.journal.existing(config));
   const chosen = await Promise.all([...new Set(operands)].map((id) => find(store, id)));
   return chosen.sort((a, b) => a.parkedAt - b.parkedAt).map(({ id }) => id);
 }
@@ -48,7 +48,7 @@ function row({ id, parkedAt, listener, trigger, reason }: Parked): string[] {
 
 export async function failedList(session: Session): Promise<number> {
   const { stdout } = session;
-  const all = await allParked(session, session.loadOutline());
+  const all = await allParked(session, session.config.loadOutline());
   if (session.wantsJson) {
     for (const parked of all) await stdout.write(`${printable(JSON.stringify(parkedStatus(parked)))}\n`);
   } else if (all.length === 0) await stdout.write("Nothing is parked.\n");
@@ -57,7 +57,7 @@ export async function failedList(session: Session): Promise<number> {
 }
 
 export async function failedShow(session: Session): Promise<number> {
-  const store = new ParkedStore(await session.existingJournal(session.loadOutline()));
+  const store = new ParkedStore(await session.journal.existing(session.config.loadOutline()));
   const parked = await find(store, session.args.operands[0]);
   const stored = await store.notificationOf(parked);
   const notification = stored ? parseJson(notificationJson(stored), NO_LIMITS) : null;
@@ -67,11 +67,11 @@ export async function failedShow(session: Session): Promise<number> {
 }
 
 export async function failedRetry(session: Session): Promise<number> {
-  const config = session.loadConfig([], { outline: true });
+  const config = session.config.load([], { outline: true });
   const ids = await chosenIds(session, config);
   let settled = 0;
   if (ids.length > 0) {
-    const retrier = new Retrier(await session.existingJournal(config), config, session.runtime(config));
+    const retrier = new Retrier(await session.journal.existing(config), config, session.runtime(config));
     for await (const { id, outcome, reason } of retrier.retry(ids, session.stopOnSignal())) {
       if (outcome === "delivered" || outcome === "obsolete") settled++;
       // Standard output belongs to echo triggers.
@@ -83,13 +83,13 @@ export async function failedRetry(session: Session): Promise<number> {
 }
 
 export async function failedDrop(session: Session): Promise<number> {
-  const config = session.loadOutline();
+  const config = session.config.loadOutline();
   const ids = await chosenIds(session, config);
   // A removal takes several writes, and one that is cut short leaves its payload behind.
   const stop = session.stopOnSignal();
   let dropped = 0;
   while (dropped < ids.length && !stop.aborted) {
-    const store = new ParkedStore(await session.existingJournal(config));
+    const store = new ParkedStore(await session.journal.existing(config));
     const batch = ids.slice(dropped, dropped + DROPS_AT_ONCE);
     await Promise.all(batch.map((id) => store.remove(id)));
     dropped += batch.length;

@@ -22,21 +22,21 @@ function makePlan(session: Session): Plan {
   if (listeners.length === 0 && (once || (services.length === 0 && !http))) throw noListeners("listen");
   const problems = withSeverity(lint(config, session.env), "listen-error", "error");
   if (problems.length > 0) throw new ConfigError(problems);
-  session.warnAbout(config);
+  session.config.warnAbout(config);
   const aviso = listeners.some(({ source }) => source === "aviso")
     ? {
       client: avisoClient(session, config),
-      tlsSettings: JSON.stringify([session.caCerts(config), skipsVerification(session, config)]),
+      tlsSettings: JSON.stringify([session.tls.caCerts(config), skipsVerification(session, config)]),
       files: args.has("no-state-store") ? undefined : cursorFiles(session, config),
     }
     : undefined;
   return {
     config,
     runtime: session.runtime(config),
-    dataDir: session.findDataDir(config),
+    dataDir: session.config.findDataDir(config),
     aviso,
     openJournal: (onRefusal) =>
-      openJournal({ ...session.journalContext(config), onRefusal, useWorker: !once }),
+      openJournal({ ...session.journal.context(config), onRefusal, useWorker: !once }),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Config } from "../../config/load.ts";
+import type { LoadedConfig } from "../../config/load.ts";
 import { reasonOf, UsageError } from "../../util/errors.ts";
 import { asText, type JsonObject, stringify } from "../../util/json.ts";
 import { printable } from "../../util/text.ts";
@@ -9,13 +9,17 @@ import { avisoClient } from "../aviso_session.ts";
 import { parsePublication, type Publication } from "../notify_params.ts";
 import type { Session } from "../session.ts";
 
-async function toJournal(session: Session, config: Config, publication: Publication): Promise<JsonObject> {
+async function toJournal(
+  session: Session,
+  config: LoadedConfig,
+  publication: Publication,
+): Promise<JsonObject> {
   try {
     checkEventType(publication.event_type, config.reservedEvents);
   } catch (error) {
     throw new UsageError(reasonOf(error));
   }
-  const journal = await session.journal(config);
+  const journal = await session.journal.open(config);
   // A listener that has never run would otherwise start after this notification.
   await journal.log.enrol(readersOf(config));
   await journal.log.append([{ payload: null, ...publication }]);
@@ -25,7 +29,7 @@ async function toJournal(session: Session, config: Config, publication: Publicat
 export async function notify(session: Session): Promise<number> {
   const { args, stdout } = session;
   const publication = parsePublication(args.operands[0], args.all("identifier"));
-  const config = session.loadOutline();
+  const config = session.config.loadOutline();
   const { status, request_id = null, processed_at = null } = config.baseUrl
     ? await avisoClient(session, config).json("notification", { ...publication })
     : await toJournal(session, config, publication);

@@ -28,7 +28,7 @@ function record({ subject, state, sample }: Result): string {
 
 export async function probe(session: Session): Promise<number> {
   const { args, stdout, clock } = session;
-  const config = session.loadConfig(args.operands);
+  const config = session.config.load(args.operands);
   for (const warning of lintServices(config)) {
     session.log("warn", "cli.config.warning", formatProblem(warning));
   }
@@ -37,7 +37,7 @@ export async function probe(session: Session): Promise<number> {
   }
   const runtime = session.runtime(config);
   const stop = session.stopOnSignal();
-  const journal = await session.journal(config);
+  const journal = await session.journal.open(config);
   await register(journal, config);
   const { readings, undelivered } = await probeOnce(config.services, journal, runtime, stop);
   await stdout.write(

@@ -1,5 +1,5 @@
 import type { Listener } from "../../config/listeners.ts";
-import type { Config } from "../../config/load.ts";
+import type { LoadedConfig } from "../../config/load.ts";
 import { SECOND } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
 import type { Position } from "../../model/position.ts";
@@ -19,7 +19,7 @@ import { countingOptions } from "../parking.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 
-function chooseListener({ listeners }: Config, wanted: string | undefined): Listener {
+function chooseListener({ listeners }: LoadedConfig, wanted: string | undefined): Listener {
   if (listeners.length === 0) throw noListeners("replay --from 0");
   const matching = wanted === undefined ? listeners : listeners.filter(({ name }) => name === wanted);
   if (matching.length === 1) return matching[0];
@@ -46,13 +46,13 @@ export async function replay(session: Session): Promise<number> {
   const listener = chosen.triggers.length > 0
     ? chosen
     : { ...chosen, triggers: echoListener(config, chosen.event).triggers };
-  session.warnAbout({ ...config, listeners: [listener], services: [], http: undefined });
+  session.config.warnAbout({ ...config, listeners: [listener], services: [], http: undefined });
   const runtime = session.runtime(config);
   const stop = session.stopOnSignal();
 
   let source: Source;
   if (listener.source === "journal") {
-    source = (await session.existingJournal(config)).log.history(listener.event, from, until);
+    source = (await session.journal.existing(config)).log.history(listener.event, from, until);
   } else {
     const client = avisoClient(session, config);
     say(`Connecting to ${client.address}`);

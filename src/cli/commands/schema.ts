@@ -9,7 +9,7 @@ async function fetchSchema(
   session: Session,
   path: string,
 ): Promise<{ reply: Json; schema: Record<string, Json> }> {
-  const reply = await avisoClient(session, session.loadOutline()).json(path);
+  const reply = await avisoClient(session, session.config.loadOutline()).json(path);
   if (isObject(reply.schema)) return { reply, schema: reply.schema };
   throw new AvisoError("the server's reply holds no schema", { hint: PROXY_HINT });
 }

@@ -56,8 +56,8 @@ export async function silence(session: Session): Promise<number> {
   if (!ms) throw new UsageError(`--for ${ms === 0 ? "must be longer than 0" : DURATION_RULE}`);
   const key = named[0].includes("/") ? named[0] : `/${named[0]}`;
 
-  const config = session.loadOutline();
-  const journal = await session.journal(config);
+  const config = session.config.loadOutline();
+  const journal = await session.journal.open(config);
   const known = [...config.services, ...await registered(journal, "services")].map(serviceKey);
   const table = silenceTable(journal);
   // The silence of a service that has been removed since can still be ended.

@@ -1,6 +1,6 @@
 import { ConfigError, formatProblem } from "../../config/error.ts";
 import { Place } from "../../config/file.ts";
-import { type Config, load } from "../../config/load.ts";
+import { load, type LoadedConfig } from "../../config/load.ts";
 import { findConfigFile } from "../../config/locations.ts";
 import { settingFields } from "../../config/settings.ts";
 import { printable } from "../../util/text.ts";
@@ -11,16 +11,16 @@ import type { Session } from "../session.ts";
 import { statusText } from "../status_text.ts";
 
 /** A daemon goes on when its file is broken, and that is when its status is wanted most. */
-function outlineOf(session: Session): Config {
+function outlineOf(session: Session): LoadedConfig {
   try {
-    return session.loadOutline();
+    return session.config.loadOutline();
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     const top = Place.open(findConfigFile(session.args.get("config"), session.env)!, []);
     const written = top.at("data_dir").read(settingFields.data_dir);
     const settings = { data_dir: written && top.beside(written) };
     const config = { ...load({ files: [], env: session.env }), settings };
-    const dataDir = session.findDataDir(config);
+    const dataDir = session.config.findDataDir(config);
     const daemons = dataDir === undefined ? [] : readSnapshots(dataDir, session.clock.now());
     if (!daemons.some(({ daemon }) => daemon.running)) throw error;
     for (const problem of error.problems) session.log("warn", "cli.config.warning", formatProblem(problem));
@@ -30,8 +30,8 @@ function outlineOf(session: Session): Config {
 
 export async function status(session: Session): Promise<number> {
   const config = outlineOf(session);
-  const dataDir = session.findDataDir(config);
-  const journal = await session.journalIfAny(config);
+  const dataDir = session.config.findDataDir(config);
+  const journal = await session.journal.ifAny(config);
   const readers = journal ? await registered(journal, "readers") : [];
   const status = await gatherStatus({
     now: session.clock.now(),

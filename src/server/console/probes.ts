@@ -32,7 +32,7 @@ function history({ last_ping, samples }: ProbeStatus, now: string): Html {
 function row(each: ProbeStatus, now: string): Html {
   const { scope, name, pod, probe, state, since, reason, samples, silenced_until } = each;
   const last = samples.at(-1);
-  const standing = silenced_until
+  const note = silenced_until
     ? html`
       · silenced for another ${distance(silenced_until, now)}
     `
@@ -43,7 +43,7 @@ function row(each: ProbeStatus, now: string): Html {
   return html`
     <li id="${rowId("probe", scope, name, pod, probe)}">
       ${badge(verdictOf(each))}
-      <div class="name"><b>${pod}</b><small>${probe}${standing}</small></div>
+      <div class="name"><b>${pod}</b><small>${probe}${note}</small></div>
       ${history(each, now)}
       <div class="figures">${figure}</div>
       ${reason && html`<p class="reason">${reason}</p>`}

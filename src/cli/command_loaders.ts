@@ -1,0 +1,25 @@
+import type { CommandName } from "./command_list.ts";
+import type { Session } from "./session.ts";
+
+/** Resolves with the exit code. */
+type Run = (session: Session) => Promise<number> | number;
+
+/** Each command's code is loaded when it runs. */
+export const LOADERS: Record<CommandName, () => Promise<Run>> = {
+  "check": async () => (await import("./commands/check.ts")).check,
+  "dispatch": async () => (await import("./commands/dispatch.ts")).dispatch,
+  "listen": async () => (await import("./commands/listen.ts")).listen,
+  "replay": async () => (await import("./commands/replay.ts")).replay,
+  "notify": async () => (await import("./commands/notify.ts")).notify,
+  "probe": async () => (await import("./commands/probe.ts")).probe,
+  "silence": async () => (await import("./commands/silence.ts")).silence,
+  "status": async () => (await import("./commands/status.ts")).status,
+  "failed list": async () => (await import("./commands/failed.ts")).failedList,
+  "failed show": async () => (await import("./commands/failed.ts")).failedShow,
+  "failed retry": async () => (await import("./commands/failed.ts")).failedRetry,
+  "failed drop": async () => (await import("./commands/failed.ts")).failedDrop,
+  "schema list": async () => (await import("./commands/schema.ts")).schemaList,
+  "schema get": async () => (await import("./commands/schema.ts")).schemaGet,
+  "config dump": async () => (await import("./commands/config_dump.ts")).configDump,
+  "completions": async () => (await import("./commands/completions.ts")).completions,
+};

@@ -1,0 +1,45 @@
+import type { LoadedConfig } from "../config/load.ts";
+import { findJournal, type JournalContext, openJournal } from "../store/open.ts";
+import type { Store } from "../store/store.ts";
+import type { Clock } from "../util/clock.ts";
+import { BellhopError } from "../util/errors.ts";
+import type { Log } from "../util/log.ts";
+import type { ConfigLoader } from "./config.ts";
+
+/** Opens a command's journal at its first use. It stays open until `close`. */
+export class JournalOpener {
+  #journal: Promise<Store | undefined> | undefined;
+
+  constructor(
+    private readonly loader: ConfigLoader,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {}
+
+  context(config: LoadedConfig): JournalContext {
+    const { clock, log } = this;
+    return { settings: config.journal, dataDir: this.loader.findDataDir(config), clock, log };
+  }
+
+  /** Creates the journal if there is none. */
+  async open(config: LoadedConfig): Promise<Store> {
+    return (await (this.#journal ??= openJournal(this.context(config))))!;
+  }
+
+  ifAny(config: LoadedConfig): Promise<Store | undefined> {
+    return this.#journal ??= findJournal(this.context(config));
+  }
+
+  async existing(config: LoadedConfig): Promise<Store> {
+    const journal = await this.ifAny(config);
+    if (journal) return journal;
+    throw new BellhopError(
+      `there is no journal in ${this.loader.findDataDir(config)}`,
+      "Give the daemon's --config or --data-dir, or --base-url for an Aviso server.",
+    );
+  }
+
+  async close(): Promise<void> {
+    await this.#journal?.then((journal) => journal?.close(), () => {});
+  }
+}
