@@ -19,12 +19,14 @@ export class Worker {
   }
 }
 
-/** Bellhops that share a config and a receiver, each with a data directory of its own. */
+/** Bellhops that share a config and a receiver, by default each with a data directory of its own. */
 export class Fleet implements AsyncDisposable {
   #stack = new AsyncDisposableStack();
   readonly space = this.#stack.use(new Workspace());
   readonly receiver = this.#stack.use(new Receiver());
   #started = 0;
+
+  constructor(private readonly options: { sharesDataDir?: boolean } = {}) {}
 
   configure(config: object): void {
     this.space.write("config.yaml", { http: { listen: "127.0.0.1:0" }, ...config });
@@ -58,7 +60,11 @@ export class Fleet implements AsyncDisposable {
   /** Starts any command. Workers are numbered from 0. */
   start(...args: string[]): Running {
     const WORKER = String(this.#started++);
-    const env = { WORKER, BELLHOP_CONFIG: "config.yaml", BELLHOP_DATA_DIR: `data-${WORKER}` };
+    const env = {
+      WORKER,
+      BELLHOP_CONFIG: "config.yaml",
+      BELLHOP_DATA_DIR: this.options.sharesDataDir ? "data" : `data-${WORKER}`,
+    };
     return this.#stack.use(this.space.start(args, { env }));
   }
 

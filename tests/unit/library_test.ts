@@ -193,3 +193,12 @@ await dispatch([Trigger.command("sleep 300 & echo $! > pid"), Trigger.webhook("$
   Deno.kill(Number(space.read("pid")), "SIGKILL");
   assert.deepEqual(result, { code: 0, stdout: `${MARS_JSON}\n`, stderr: "" });
 });
+
+Deno.test("retryFor waits out a failure, and nothing overtakes it", async () => {
+  await using receiver = new Receiver([503]);
+  const trigger = Trigger.webhook(receiver.url).bodyTemplate("{{ notification.sequence }}").retryFor("1h");
+  await dispatch([trigger], numbered(3));
+  assert.deepEqual(receiver.bodies, ["1", "1", "2", "3"]);
+  receiver.otherwise = 503;
+  await assert.rejects(dispatch([trigger.retryFor(20)], MARS), TriggerFailed);
+});

@@ -1,0 +1,64 @@
+import assert from "node:assert/strict";
+import { range, Scene, sequences } from "../support/aviso/scene.ts";
+import { lines, until, Workspace } from "../support/bellhop.ts";
+import { assertSucceeded, listenerFile, numbered } from "../support/dispatch.ts";
+import { BRISK, Site } from "../support/probes.ts";
+import { Receiver } from "../support/receiver.ts";
+import { waitingCases } from "../support/waiting_cases.ts";
+
+const ndjson = (count: number) => numbered(count).map((each) => `${JSON.stringify(each)}\n`).join("");
+
+Deno.test("retry_for on SQLite", (t) => waitingCases(t, () => ({})));
+
+Deno.test("an Aviso listener's waiting delivery outlasts kill -9, although the cursor has passed it", async () => {
+  await using scene = await Scene.create();
+  await using receiver = new Receiver();
+  receiver.otherwise = 503;
+  scene.configureListener({ triggers: [{ type: "webhook", url: receiver.url, retry_for: "1h" }] });
+  await using first = await scene.listen();
+  scene.aviso.generate(5);
+  await until(() => scene.cursor === 1);
+  await first.stop("SIGKILL");
+  receiver.requests.length = 0;
+  receiver.otherwise = 200;
+  await using _second = await scene.listen();
+  await until(() => scene.cursor === 5);
+  assert.deepEqual(sequences(receiver.bodies.join("\n")), range(1, 5));
+});
+
+Deno.test("dispatch waits in its own process for a command that exits 75, and needs no journal", async () => {
+  using space = new Workspace();
+  const command = "test -e tried || { touch tried; exit 75; }; echo $AVISO_SEQUENCE >> ran";
+  const file = listenerFile(space, [{ type: "command", command, retry_for: "1h" }]);
+  space.write("in", ndjson(3));
+  assertSucceeded(await space.run(["dispatch", file, "--input", "in", "--data-dir", "data"]));
+  assert.deepEqual([space.lines("ran"), space.exists("data")], [["1", "2", "3"], false]);
+});
+
+Deno.test("dispatch parks what still waits when it is stopped", async () => {
+  using space = new Workspace();
+  const file = listenerFile(space, [{ type: "command", command: "exit 75", retry_for: "1h" }], {
+    on_failure: "park",
+  });
+  space.write("in", ndjson(1));
+  await using running = space.start(["dispatch", file, "--input", "in"]);
+  await running.waitForStderr("bellhop.delivery.waiting");
+  assert.equal((await running.stop()).code, 1);
+  assert.equal(lines((await space.run(["failed", "list"])).stdout).length, 1);
+});
+
+Deno.test("probe leaves an alert that waits to its next run", async () => {
+  await using site = new Site();
+  const failure = { url: site.receiver.url, attempts: 1, retry_for: "1h" };
+  site.configure({
+    probes: { readiness: { exec: { command: ["false"] }, ...BRISK } },
+    on_probe: { failure },
+  });
+  site.receiver.otherwise = 503;
+  await site.run(["probe"]);
+  const [{ body }] = site.receiver.requests.splice(0);
+  site.receiver.otherwise = 200;
+  await until(() => site.run(["probe"]).then(() => site.receiver.requests.length > 0));
+  await site.run(["probe"]);
+  assert.deepEqual([site.receiver.bodies, await site.parked()], [[body], []]);
+});
