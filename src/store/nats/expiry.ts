@@ -21,7 +21,11 @@ export class Expiry {
   #mutex = new KeyedMutex();
   #sweeping: Promise<void> | undefined;
 
-  constructor(private readonly cluster: Cluster, private readonly clock: Clock) {}
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly clock: Clock,
+    private readonly tombstoneLife = TOMBSTONE_LIFE,
+  ) {}
 
   run(now: number): Promise<void> {
     return this.#mutex.take("", async () => {
@@ -56,7 +60,7 @@ export class Expiry {
   #note({ subject, seq, headers, isTombstone, time }: Revision): void {
     this.#rows.delete(subject);
     this.#tombstones.delete(subject);
-    const dueAt = isTombstone ? time() + TOMBSTONE_LIFE : expiryOf(headers);
+    const dueAt = isTombstone ? time() + this.tombstoneLife : expiryOf(headers);
     if (dueAt !== undefined) (isTombstone ? this.#tombstones : this.#rows).set(subject, { seq, dueAt });
   }
 

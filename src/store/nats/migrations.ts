@@ -11,10 +11,10 @@ import { keySubject, swap } from "./swap.ts";
 export type Migration = (link: Link) => Promise<void>;
 
 /** The first leads from layout 1 to 2. Only ever add to the end. */
-const MIGRATIONS: readonly Migration[] = [];
+export const MIGRATIONS: readonly Migration[] = [];
 
 /** Runs the steps that the recorded layout lacks, and records each as it ends. No record means layout 1. */
-export async function migrate(link: Link, migrations = MIGRATIONS): Promise<void> {
+export async function migrate(link: Link, migrations: readonly Migration[]): Promise<void> {
   // A row's key has two tokens, so this is in no table.
   const subject = keySubject(link, "tables", "layout");
   const newest = migrations.length + 1;

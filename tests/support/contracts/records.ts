@@ -9,7 +9,7 @@ const keysOf = (rows: [string, unknown][]) => rows.map(([key]) => key);
 const put = (key: string, value: unknown, expiresAt?: number) => ({ table: "t", key, value, expiresAt });
 
 /** A copy of the table `t`, kept by a feed. */
-async function mirror(journal: Store) {
+export async function mirror(journal: Pick<Store, "records">) {
   const values: Record<string, unknown> = {};
   const heard: [string, unknown][] = [];
   const feed = await journal.records.table("t").follow((key, value) => {
