@@ -1,4 +1,5 @@
 import type { Listener } from "../config/listeners.ts";
+import { formatDuration } from "../util/duration.ts";
 import { reasonOf } from "../util/errors.ts";
 import { printableBlock } from "../util/text.ts";
 import { triggerName } from "../delivery/owner.ts";
@@ -17,6 +18,8 @@ export function dryRun(listener: Listener, onFault: () => void): Listener {
         let lines: string[];
         try {
           lines = spec.describe(notification, env);
+          const { retry_for } = spec.settings;
+          if (retry_for) lines = [...lines, `retry_for: ${formatDuration(retry_for)}`];
         } catch (error) {
           lines = [`would fail: ${reasonOf(error)}`];
           if (spec.settings.required) onFault();

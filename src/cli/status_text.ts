@@ -1,10 +1,18 @@
 import { asText } from "../util/json.ts";
 import { printable, shorten } from "../util/text.ts";
 import { timestampOf } from "../util/time.ts";
-import type { DaemonStatus, Status } from "../status/status.ts";
+import type { DaemonStatus, Status, WaitsFor } from "../status/status.ts";
+import { currentOutages } from "../status/waiting.ts";
 import { table } from "./table.ts";
 
 const LONGEST_CELL = 100;
+
+const WAITS_FOR: Record<WaitsFor, string> = {
+  destination: "its destination",
+  retry: "a retry",
+  turn: "its turn",
+  config: "no longer configured",
+};
 
 function section<Row>(rows: readonly Row[], columns: Record<string, (row: Row) => unknown>): string {
   const cells = rows.map((row) =>
@@ -23,7 +31,7 @@ function daemonLines({ running, pid, started_at, reload_error }: DaemonStatus): 
 }
 
 export function statusText(
-  { problems, journal, daemons, listeners, deliveries, probes, parked }: Status,
+  { problems, journal, daemons, listeners, deliveries, probes, parked, waiting }: Status,
 ): string {
   const running = daemons.flatMap(daemonLines);
   const head = [
@@ -56,6 +64,33 @@ export function statusText(
       "SINCE": ({ since }) => seconds(since),
       "SILENCED UNTIL": ({ silenced_until }) => seconds(silenced_until),
       "REASON": ({ reason }) => reason || null,
+    }),
+    section(currentOutages(waiting), {
+      "DOWN": ({ trigger }) => trigger,
+      "LISTENER": ({ listener }) => listener,
+      "SINCE": ({ since }) => seconds(since),
+      "NEXT TRIAL": ({ next_trial }) => seconds(next_trial),
+      "HOLDS": ({ held }) => held,
+      "REASON": ({ reason }) => reason,
+    }),
+    section(waiting.items, {
+      "WAITING": ({ event, sequence }) => sequence === null ? "probe alert" : `${event} ${asText(sequence)}`,
+      "LISTENER": ({ listener }) => listener,
+      "TRIGGER": ({ trigger }) => trigger,
+      "FOR": ({ waits_for }) => WAITS_FOR[waits_for],
+      "SINCE": ({ since }) => seconds(since),
+      "NEXT ATTEMPT": ({ next_attempt }) => seconds(next_attempt),
+      "UNTIL": ({ until }) => seconds(until),
+      "REASON": ({ reason }) => reason,
+    }),
+    waiting.count > waiting.items.length ? `and ${waiting.count - waiting.items.length} more\n` : "",
+    section(waiting.count > waiting.items.length ? waiting.groups : [], {
+      "WAITING IN ALL": ({ count }) => count,
+      "LISTENER": ({ listener }) => listener,
+      "TRIGGER": ({ trigger }) => trigger,
+      "FOR": ({ waits_for }) => WAITS_FOR[waits_for],
+      "SINCE": ({ since }) => seconds(since),
+      "UNTIL": ({ until }) => seconds(until),
     }),
     section(parked.items, {
       "PARKED": ({ id }) => id,

@@ -127,6 +127,12 @@ function* serviceWarnings({ place, pods, probes, onProbe }: Service, hasHttp: bo
       `can never fire: the service has no ${lacking}, and without the http key nothing can report to it`,
     );
   }
+  const waitedFor = new Set(onProbe.recovery.filter(({ retryFor }) => retryFor).map(({ url }) => url));
+  if (onProbe.failure.some(({ url, retryFor }) => !retryFor && waitedFor.has(url))) {
+    yield place.at("on_probe", "failure").problem(
+      "has no retry_for where recovery has: after an outage, that URL would hear only of the recovery",
+    );
+  }
   if (probes.some((probe) => probesOneAddress(probe, pods))) {
     yield place.problem(
       `has ${pods.length} replicas that all probe one address: put {{ordinal}} in host, or give each of pods its own`,

@@ -66,6 +66,11 @@ function readAsset(reference: string, assets: Assets): JsonObject {
   }
 }
 
+/** How logs, metrics and parked deliveries name a target: its id, or such as `failure[1]`. */
+export function targetName({ id }: Target, slot: Slot, index: number): string {
+  return id ?? `${slot}[${index}]`;
+}
+
 function targetField(assets: Assets): Field<Target> {
   const fields = mapping({
     id: optional(filledText),

@@ -16,6 +16,7 @@ import { ListenerPool, type PoolOptions } from "./listeners.ts";
 import { needsJournal, nextPlan, type Plan } from "./plan.ts";
 import { Port } from "./port.ts";
 import { Reporter } from "./reporter.ts";
+import { pruneOutages } from "./stale_outages.ts";
 
 interface DaemonOptions extends Omit<PoolOptions, "observe"> {
   readonly stop: AbortSignal;
@@ -68,8 +69,12 @@ export class Daemon {
       await this.#journalHealth.check(this.#journal, this.plan.config.journal.max_size);
     });
     this.#addPruning(MINUTE, (config, now) => this.#journal && applyRetention(this.#journal, config, now));
-    // This reads the state of every probe, so it is done seldom.
+    // These read the state of every probe and every waiting delivery, so they are done seldom.
     this.#addPruning(HOUR, ({ journal }, now) => this.#prober?.stateStore.prune(now - journal.retention));
+    this.#addPruning(
+      HOUR,
+      ({ journal }, now) => this.#journal && pruneOutages(this.#journal, now - journal.retention),
+    );
   }
 
   #addPruning(

@@ -6,6 +6,7 @@ import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
 import { OWN_EVENT } from "../delivery/own_events.ts";
+import { readerOwnerId } from "../delivery/owner.ts";
 import { parkUnreadable } from "../delivery/parking.ts";
 import type { AvisoClient } from "../sources/aviso/client.ts";
 import type { Cursors } from "../sources/aviso/cursors.ts";
@@ -181,7 +182,7 @@ export class ListenerPool {
   /** Aviso listeners may share a name, and even their identifiers. */
   #ownerId(supervisor: ListenerSupervisor, { name, event }: Listener): string {
     const { key } = supervisor;
-    if (key === undefined) return JSON.stringify([name, event]);
+    if (key === undefined) return readerOwnerId({ name, event });
     const twins = this.#supervisors.filter((each) => each.key === key && each.listener.name === name);
     return JSON.stringify([name, event, key, twins.indexOf(supervisor)]);
   }

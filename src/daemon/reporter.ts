@@ -7,7 +7,7 @@ import { outlinesOf } from "../store/config_registry.ts";
 import type { Prober } from "../probes/prober.ts";
 import { DeliveryStats } from "../status/counters.ts";
 import { gatherStatus } from "../status/gather.ts";
-import { SnapshotFile } from "../status/snapshot_files.ts";
+import { readSnapshots, SnapshotFile } from "../status/snapshot_files.ts";
 import type { Snapshot, Status } from "../status/status.ts";
 import type { Plan } from "./plan.ts";
 import { deliveryStatus, listenerStatus, stallOf } from "./snapshot.ts";
@@ -42,6 +42,7 @@ export class Reporter {
       },
       files: plan.config.files.map((file) => resolve(file)),
       problems: [...plan.runtime.health.problems, ...supervisors.flatMap(stallOf)],
+      owners: supervisors.flatMap(({ ownerId }) => ownerId ?? []),
       listeners: supervisors.map(listenerStatus),
       deliveries: this.stats.all().map(deliveryStatus),
     };
@@ -49,10 +50,12 @@ export class Reporter {
 
   status(): Promise<Status> {
     const { plan, journal, prober } = this.parts();
+    const now = plan.runtime.clock.now();
     return gatherStatus({
-      now: plan.runtime.clock.now(),
+      now,
       journal,
       snapshots: [this.#snapshot()],
+      otherSnapshots: () => plan.dataDir === undefined ? [] : readSnapshots(plan.dataDir, now),
       listeners: [],
       services: outlinesOf(plan.config),
       samplesOf: (series) => prober!.samplesOf(series),

@@ -64,6 +64,10 @@ export class ListenerSupervisor {
     return this.throughput.total + this.parked > 0;
   }
 
+  get ownerId(): string | undefined {
+    return this.#assignment?.ownerId;
+  }
+
   noteError(message: string): void {
     this.lastError = { at: this.clock.now(), message };
   }

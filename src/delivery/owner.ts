@@ -45,6 +45,11 @@ export function orderKeyOf({ orderBy }: Listener): ((notification: Notification)
   return orderBy && ((notification) => asText(notificationValue(notification, orderBy) ?? null));
 }
 
+/** The owner id of a listener that reads the journal. */
+export function readerOwnerId({ name, event }: Pick<Listener, "name" | "event">): string {
+  return JSON.stringify([name, event]);
+}
+
 /** `id` must tell it from other listeners with its name, which Aviso allows. */
 export function listenerOwner(listener: Listener, id = ""): Owner {
   const { name, named, triggers, stalledAfter, concurrency, onFailure } = listener;

@@ -1,5 +1,5 @@
 // Compiles `on_probe` targets to triggers, with voodu's policy.
-import type { Slot, Target } from "../config/on_probe.ts";
+import { type Slot, type Target, targetName } from "../config/on_probe.ts";
 import { type Service, serviceKey } from "../config/services.ts";
 import { shapeOf } from "../delivery/list_ref.ts";
 import type { Owner, Route } from "../delivery/owner.ts";
@@ -101,7 +101,7 @@ function routeOf(service: Service, slot: Slot, limits: KeyedSemaphore): Route {
     kind: "on_probe",
     name: serviceKey(service),
     named: true,
-    triggers: targets.map((target, index) => triggerOf(target, target.id ?? `${slot}[${index}]`, limits)),
+    triggers: targets.map((target, index) => triggerOf(target, targetName(target, slot, index), limits)),
     shapes: () => targets.map((target) => shapeOf("webhook", target.id, JSON.stringify(target))),
     destinationOf: (index) => digest(targets[index].url),
     orderKey: (notification, index) =>

@@ -6,13 +6,16 @@ import { plural, shorten } from "../util/text.ts";
 import { isoTime } from "../util/time.ts";
 import { VERSION } from "../model/version.ts";
 import { JournalUnavailable, type Reader, type Store } from "../store/store.ts";
-import type { ServiceOutline } from "../store/config_registry.ts";
+import { registered, type ServiceOutline } from "../store/config_registry.ts";
 import { type Parked, ParkedStore } from "../delivery/parked.ts";
+import { readerOwnerId } from "../delivery/owner.ts";
+import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
 import { stateTable } from "../probes/state_store.ts";
 import { isReportedDown } from "../probes/machine.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
 import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
-import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status } from "./status.ts";
+import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status, WaitingStatus } from "./status.ts";
+import { NOTHING_WAITS, waitingProblems, waitingStatus } from "./waiting.ts";
 
 interface StatusSources {
   readonly now: number;
@@ -21,6 +24,8 @@ interface StatusSources {
   /** Listeners to show even if no snapshot has them. */
   readonly listeners: readonly (Reader & Pick<ListenerStatus, "source">)[];
   readonly services: readonly ServiceOutline[];
+  /** The snapshots of the other daemons that use the journal, if `snapshots` leaves them out. */
+  otherSnapshots?(): readonly Snapshot[];
   samplesOf?(series: Series): readonly number[];
 }
 
@@ -101,23 +106,50 @@ function reportedProblem(unhealthy: readonly ProbeStatus[]): string | false {
   return `${first.pod} is reported down${reason}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`;
 }
 
-type Stored = Pick<Status, "listeners" | "probes" | "parked">;
+async function readWaiting(sources: StatusSources, journal: Store): Promise<WaitingStatus> {
+  const entries = await journal.timers.list<WaitEntry>(WAITING);
+  if (entries.length === 0) return NOTHING_WAITS;
+  const services = new Set([...sources.services, ...await registered(journal, "services")].map(serviceKey));
+  const snapshots = [...sources.snapshots, ...sources.otherSnapshots?.() ?? []];
+  const readers = [
+    ...sources.listeners.filter(({ source }) => source === "journal"),
+    ...await registered(journal, "readers"),
+  ];
+  const owners = new Set([...readers.map(readerOwnerId), ...snapshots.flatMap(({ owners = [] }) => owners)]);
+  // Only a daemon can tell an Aviso listener's owner id. Where none here has run it, its name must do.
+  const haveRun = new Set(snapshots.flatMap(({ listeners }) => listeners.map(({ name }) => name)));
+  const byName = sources.listeners.filter(({ source, name }) => source === "aviso" && !haveRun.has(name));
+  return waitingStatus(
+    entries,
+    sources.now,
+    ({ kind, owner, listener }) =>
+      kind === "on_probe"
+        ? services.has(listener)
+        : owners.has(owner) || byName.some(({ name }) => name === listener),
+  );
+}
+
+type Stored = Pick<Status, "listeners" | "probes" | "parked" | "waiting">;
 
 async function readStored(sources: StatusSources): Promise<Stored> {
   const { journal } = sources;
   const listeners = knownListeners(sources);
   const probes = await probeStatuses(sources);
-  if (!journal) return { listeners, probes, parked: { count: 0, items: [] } };
+  if (!journal) return { listeners, probes, parked: { count: 0, items: [] }, waiting: NOTHING_WAITS };
   const store = new ParkedStore(journal);
   const items = (await store.list(PARKED_SHOWN)).map(parkedStatus);
   return {
     listeners: await Promise.all(listeners.map((listener) => withCursorStatus(listener, journal))),
     probes,
     parked: { count: items.length < PARKED_SHOWN ? items.length : await store.count(), items },
+    waiting: await readWaiting(sources, journal),
   };
 }
 
-function problemsIn({ listeners, probes, parked }: Stored, snapshots: readonly Snapshot[]): string[] {
+function problemsIn(
+  { listeners, probes, parked, waiting }: Stored,
+  snapshots: readonly Snapshot[],
+): string[] {
   const inState = (wanted: string): number => listeners.filter(({ state }) => state === wanted).length;
   const [stopped, reconnecting] = [inState("stopped"), inState("reconnecting")];
   const unhealthy = probes.filter(({ state, silenced_until }) => state === "unhealthy" && !silenced_until);
@@ -126,6 +158,7 @@ function problemsIn({ listeners, probes, parked }: Stored, snapshots: readonly S
     reportedProblem(unhealthy),
     stopped > 0 && `${plural(stopped, "listener has", "listeners have")} stopped`,
     reconnecting > 0 && `${plural(reconnecting, "listener is", "listeners are")} reconnecting`,
+    ...waitingProblems(waiting),
     parked.count > 0 && `${plural(parked.count, "delivery is", "deliveries are")} parked`,
     snapshots.some(({ daemon }) => daemon.running && daemon.reload_error) && "the last reload was refused",
     ...snapshots.flatMap(({ daemon, problems = [] }) => daemon.running ? problems : []),

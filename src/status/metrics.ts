@@ -2,7 +2,15 @@ import { SECOND } from "../util/duration.ts";
 import type { Health } from "../model/health.ts";
 import { asText } from "../util/json.ts";
 import { type DeliveryCounts, LATENCY_BOUNDS } from "./counters.ts";
-import type { ListenerStatus, ProbeStatus, Status } from "./status.ts";
+import type {
+  ListenerStatus,
+  OutageStatus,
+  ProbeStatus,
+  Status,
+  WaitingGroup,
+  WaitingStatus,
+} from "./status.ts";
+import { currentOutages } from "./waiting.ts";
 
 interface Value {
   readonly labels: Record<string, string>;
@@ -37,6 +45,61 @@ function withDistinctNames(listeners: readonly ListenerStatus[]): ListenerStatus
   return [...namesakes].flatMap((group) =>
     group.map((each, index) => index === 0 ? each : { ...each, name: `${each.name}#${index + 1}` })
   );
+}
+
+function seconds(time: string | null): number | null {
+  return time === null ? null : Date.parse(time) / SECOND;
+}
+
+function waitingMetrics(waiting: WaitingStatus): Metric[] {
+  const ofGroups = (read: (group: WaitingGroup) => number | null): Value[] =>
+    waiting.groups.flatMap((each) => {
+      const { listener, trigger, waits_for } = each;
+      return read(each) === null ? [] : only(read(each)!, { listener, trigger, waits_for });
+    });
+  // Of outages with the same names the oldest counts, since a sum of times would mean nothing.
+  const namesakes = Map.groupBy(
+    currentOutages(waiting),
+    ({ listener, trigger }) => JSON.stringify([listener, trigger]),
+  );
+  const ofOutages = (read: (outage: OutageStatus) => number | null): Value[] =>
+    [...namesakes.values()].flatMap(([each]) =>
+      only(read(each)!, { listener: each.listener, trigger: each.trigger })
+    );
+  return [
+    ["waiting_deliveries", "gauge", "Deliveries that wait under retry_for.", only(waiting.count)],
+    [
+      "trigger_waiting_deliveries",
+      "gauge",
+      "Those that wait at a trigger, by cause.",
+      ofGroups(({ count }) => count),
+    ],
+    [
+      "trigger_waiting_since_timestamp_seconds",
+      "gauge",
+      "When the oldest of them began to wait.",
+      ofGroups(({ since }) => seconds(since)),
+    ],
+    [
+      "trigger_waiting_until_timestamp_seconds",
+      "gauge",
+      "When the first of them runs out of time.",
+      ofGroups(({ until }) => seconds(until)),
+    ],
+    ["destination_down", "gauge", "1 while an outage holds a delivery.", ofOutages(() => 1)],
+    [
+      "destination_down_since_timestamp_seconds",
+      "gauge",
+      "When the outage began.",
+      ofOutages(({ since }) => seconds(since)),
+    ],
+    [
+      "destination_next_trial_timestamp_seconds",
+      "gauge",
+      "When it is tried next.",
+      ofOutages(({ next_trial }) => seconds(next_trial)),
+    ],
+  ];
 }
 
 function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health: Health): Metric[] {
@@ -74,7 +137,12 @@ function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health
       "The sequence up to which all is finished.",
       ofListeners(({ cursor }) => cursor === null ? null : Number(asText(cursor))),
     ],
-    ["listener_lag", "gauge", "Notifications that wait.", ofListeners(({ lag }) => lag)],
+    [
+      "listener_lag",
+      "gauge",
+      "Notifications that the cursor has yet to pass.",
+      ofListeners(({ lag }) => lag),
+    ],
     [
       "listener_handled_total",
       "counter",
@@ -85,7 +153,7 @@ function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health
       "listener_last_error_timestamp_seconds",
       "gauge",
       "When the listener last had trouble.",
-      ofListeners(({ last_error }) => last_error && Date.parse(last_error.at) / SECOND),
+      ofListeners(({ last_error }) => last_error && seconds(last_error.at)),
     ],
     ["deliveries_total", "counter", "Final outcomes of triggers and on_probe targets.", outcomes],
     [
@@ -112,6 +180,7 @@ function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health
       "How long the last sample took.",
       ofProbes(({ samples }) => samples.length > 0 ? samples.at(-1)!.latency_ms / SECOND : null),
     ],
+    ...waitingMetrics(status.waiting),
     ["parked_deliveries", "gauge", "Deliveries that wait for a retry or a drop.", only(status.parked.count)],
     [
       "log_lines_dropped_total",

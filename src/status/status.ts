@@ -10,7 +10,7 @@ export interface ListenerStatus {
   readonly state: "starting" | "running" | "reconnecting" | "stopped" | "idle";
   /** A number that keeps its digits, or null before there is one. */
   readonly cursor: Json;
-  /** Notifications that wait. For Aviso, only those that have been read. */
+  /** Notifications that the cursor has yet to pass. For Aviso, only those that have been read. */
   readonly lag: number | null;
   /** Since the daemon started. */
   readonly handled: number;
@@ -61,6 +61,56 @@ export interface ParkedStatus {
   readonly hint: string | null;
 }
 
+/**
+ * - `destination`: the end of an outage.
+ * - `retry`: its own next attempt.
+ * - `turn`: an earlier delivery, a free lane, or the start of a listener that has stopped.
+ * - `config`: its listener or service is no longer configured.
+ */
+export type WaitsFor = "destination" | "retry" | "turn" | "config";
+
+export interface WaitingItem {
+  readonly id: string;
+  readonly kind: "trigger" | "on_probe";
+  readonly listener: string;
+  readonly trigger: string;
+  readonly event: string;
+  readonly sequence: Json;
+  readonly attempts: number;
+  readonly waits_for: WaitsFor;
+  readonly reason: string;
+  readonly since: string;
+  /** Under an outage, the destination's next trial. */
+  readonly next_attempt: string | null;
+  /** When `on_failure` applies. Null while its time has not begun. */
+  readonly until: string | null;
+}
+
+/** The deliveries that wait at one trigger for one thing, with the earliest `since` and `until`. */
+export interface WaitingGroup
+  extends Pick<WaitingItem, "listener" | "trigger" | "waits_for" | "since" | "until"> {
+  readonly count: number;
+}
+
+export interface OutageStatus {
+  readonly listener: string;
+  readonly trigger: string;
+  readonly reason: string;
+  readonly since: string;
+  /** Null while there is no delivery to try it with. */
+  readonly next_trial: string | null;
+  /** Deliveries that wait for it. The backlog behind them is its listener's `lag`. */
+  readonly held: number;
+}
+
+export interface WaitingStatus {
+  readonly count: number;
+  /** The oldest 50. */
+  readonly items: readonly WaitingItem[];
+  readonly groups: readonly WaitingGroup[];
+  readonly outages: readonly OutageStatus[];
+}
+
 export interface DaemonStatus {
   readonly running: boolean;
   readonly pid: number;
@@ -82,6 +132,7 @@ export interface Status {
   readonly probes: readonly ProbeStatus[];
   /** `items` holds the oldest 50. */
   readonly parked: { readonly count: number; readonly items: readonly ParkedStatus[] };
+  readonly waiting: WaitingStatus;
 }
 
 /** The part of the status that only a daemon knows. */
@@ -91,6 +142,8 @@ export interface Snapshot {
   readonly files: readonly string[];
   /** Its own. Absent in the file of an older daemon. */
   readonly problems?: readonly string[];
+  /** Whose waiting deliveries it runs. Absent in the file of an older daemon. */
+  readonly owners?: readonly string[];
   readonly listeners: readonly ListenerStatus[];
   readonly deliveries: readonly DeliveryStatus[];
 }

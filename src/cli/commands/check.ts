@@ -10,9 +10,21 @@ function summary({ listeners, services }: LoadedConfig, asJson: boolean): string
   const triggers = listeners.flatMap(({ triggers }) => triggers);
   const counts = Object.entries({ listener: listeners.length, trigger: triggers.length });
   if (services.length > 0) counts.push(["service", services.length]);
-  if (!asJson) return `ok: ${counts.map(([noun, count]) => plural(count, noun)).join(", ")}`;
+  const targets = services.flatMap(({ onProbe }) => [...onProbe.failure, ...onProbe.recovery]);
+  const periods = [
+    ...triggers.map(({ settings }) => settings.retry_for),
+    ...targets.map(({ retryFor }) => retryFor),
+  ];
+  const mayWait = periods.filter(Boolean).length;
+  if (!asJson) {
+    const among = targets.length > 0
+      ? plural(periods.length, "trigger or target", "triggers and targets")
+      : plural(periods.length, "trigger");
+    const note = mayWait > 0 ? `; retry_for on ${mayWait} of ${among}` : "";
+    return `ok: ${counts.map(([noun, count]) => plural(count, noun)).join(", ")}${note}`;
+  }
   const members = Object.fromEntries(counts.map(([noun, count]) => [`${noun}s`, count]));
-  return JSON.stringify({ status: "ok", ...members });
+  return JSON.stringify({ status: "ok", ...members, ...mayWait > 0 && { retry_for: mayWait } });
 }
 
 export async function check(session: Session): Promise<number> {

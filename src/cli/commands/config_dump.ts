@@ -1,4 +1,6 @@
 import { serversOf } from "../../config/journal.ts";
+import { targetName } from "../../config/on_probe.ts";
+import type { Service } from "../../config/services.ts";
 import { DEFAULT_HEARTBEAT_INTERVAL } from "../../config/settings.ts";
 import { formatYaml } from "../../config/yaml.ts";
 import { formatDuration } from "../../util/duration.ts";
@@ -7,6 +9,22 @@ import { triggerName } from "../../delivery/owner.ts";
 import { serverAddress } from "../../sources/aviso/resume_key.ts";
 import { baseUrlOf, credentialsOf, skipsVerification, stateFileOf } from "../aviso_session.ts";
 import type { Session } from "../session.ts";
+
+/** `retry_for` by the name of each trigger or target that has it. Undefined if none has. */
+function periods(named: [name: string, period: number | undefined][]): Record<string, string> | undefined {
+  const given = named.flatMap(([name, period]) => period ? [[name, formatDuration(period)]] : []);
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
+}
+
+function servicesThatWait(services: readonly Service[]): object[] | undefined {
+  const listed = services.flatMap(({ scope, name, onProbe }) => {
+    const [failure, recovery] = (["failure", "recovery"] as const).map((slot) =>
+      periods(onProbe[slot].map((target, index) => [targetName(target, slot, index), target.retryFor]))
+    );
+    return failure || recovery ? { scope, name, retry_for: { failure, recovery } } : [];
+  });
+  return listed.length > 0 ? listed : undefined;
+}
 
 /** Prints the settings in force. Secrets are left out with or without `--redact`. */
 export async function configDump(session: Session): Promise<number> {
@@ -34,8 +52,18 @@ export async function configDump(session: Session): Promise<number> {
         { url: serversOf(journal), name: journal.name, replicas: journal.replicas },
     },
     listeners: listeners.map(({ name, event, source, identifiers, triggers }) => (
-      { name, event, source, identifiers, triggers: triggers.map(triggerName) }
+      {
+        name,
+        event,
+        source,
+        identifiers,
+        triggers: triggers.map(triggerName),
+        retry_for: periods(
+          triggers.map((spec, index) => [triggerName(spec, index), spec.settings.retry_for]),
+        ),
+      }
     )),
+    services: servicesThatWait(config.services),
   };
   const json = JSON.stringify(dump, null, 2);
   await session.stdout.write(session.wantsJson ? `${json}\n` : formatYaml(JSON.parse(json)));

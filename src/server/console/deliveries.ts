@@ -29,7 +29,7 @@ export function parkedSection({ parked: { count, items }, time }: Status): Secti
     id: "parked",
     title: "Parked deliveries",
     tone: "warn",
-    summary: `${number(count)} waiting, oldest first`,
+    summary: `${number(count)} parked, oldest first`,
     body: rows(items, (each) => parkedRow(each, time), { total: count, rest: "bellhop failed list" }),
   };
 }

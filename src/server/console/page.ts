@@ -6,6 +6,7 @@ import { deliverySection, parkedSection } from "./deliveries.ts";
 import { listenerSection } from "./listeners.ts";
 import { distance, type Html, icon, type Section, SHAPES, type Tone, worstFirst } from "./parts.ts";
 import { probeSection } from "./probes.ts";
+import { waitingSection } from "./waiting.ts";
 import script from "./browser.js" with { type: "text" };
 import frame from "./frame.css" with { type: "text" };
 import phone from "./phone.css" with { type: "text" };
@@ -65,12 +66,14 @@ function sectionsOf(status: Status, query: string): Html[] {
   const all = [
     reloadSection(status),
     parkedSection(status),
+    waitingSection(status),
     listenerSection(status),
     probeSection(status, query),
     deliverySection(status),
   ].filter((section) => section !== undefined);
-  // Only trouble moves a section, and parked deliveries must not sink below a hundred probes.
-  const rank = ({ id, tone }: Section): Tone => id === "parked" || tone === "bad" ? "bad" : "good";
+  // Only trouble moves a section, and parked or waiting deliveries must not sink below a hundred probes.
+  const rank = ({ id, tone }: Section): Tone =>
+    id === "parked" || id === "waiting" || tone === "bad" ? "bad" : "good";
   return worstFirst(all, rank).map(({ id, title, summary, tools, body }) =>
     html`
       <section id="${id}">
@@ -86,7 +89,9 @@ function page(status: Status, query: string): Html {
   const [tone, verdict] = ok ? ["good", "All is well"] as const : ["bad", "Needs attention"] as const;
   const uptime = distance(started_at, time);
   const asOf = html`<time id="as-of" datetime="${time}">${time.slice(11, 19)} UTC</time>`;
-  const details = ok ? ["No probe is unhealthy, no listener is down and nothing is parked"] : problems;
+  const details = ok
+    ? ["No probe is unhealthy, no listener is down and nothing waits or is parked"]
+    : problems;
   return html`
     <!DOCTYPE html>
     <html lang="en">

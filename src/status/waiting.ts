@@ -1,0 +1,140 @@
+// What waits and what is down, in one pass over the rows: there may be 100,000 for each listener.
+import type { Outage, WaitEntry, Waiting } from "../delivery/waiting.ts";
+import { numberFrom } from "../util/json.ts";
+import { plural } from "../util/text.ts";
+import { isoTime } from "../util/time.ts";
+import type { OutageStatus, WaitingGroup, WaitingItem, WaitingStatus, WaitsFor } from "./status.ts";
+
+const SHOWN = 50;
+
+export const NOTHING_WAITS: WaitingStatus = { count: 0, items: [], groups: [], outages: [] };
+
+interface Group {
+  readonly row: Waiting;
+  readonly waitsFor: WaitsFor;
+  count: number;
+  since: number;
+  until: number;
+}
+
+function byAge(a: Waiting, b: Waiting): number {
+  return a.since - b.since || a.order - b.order;
+}
+
+/** `isConfigured` is asked once for each owner and listener. */
+export function waitingStatus(
+  entries: readonly (readonly [string, WaitEntry])[],
+  now: number,
+  isConfigured: (row: Waiting) => boolean,
+): WaitingStatus {
+  const outages = new Map<string, { outage: Outage; held: number; hasTrial: boolean }>();
+  for (const [, outage] of entries) {
+    if (outage.type === "outage") outages.set(outage.destination, { outage, held: 0, hasTrial: false });
+  }
+  const owners = new Map<string, Map<string, boolean>>();
+  function waitsFor(row: Waiting): WaitsFor {
+    const listeners = owners.getOrInsertComputed(row.owner, () => new Map());
+    if (!listeners.getOrInsertComputed(row.listener, () => isConfigured(row))) return "config";
+    if (row.heldBy !== undefined) return outages.has(row.heldBy) ? "destination" : "turn";
+    return row.until === undefined ? "turn" : "retry";
+  }
+
+  const groups = new Map<string, Group[]>();
+  let [count, oldest, newestShown] = [0, [] as Waiting[], undefined as Waiting | undefined];
+  for (const [, row] of entries) {
+    if (row.type !== "delivery") continue;
+    count++;
+    const cause = waitsFor(row);
+    const down = row.heldBy === undefined ? undefined : outages.get(row.heldBy);
+    if (down) {
+      down.held++;
+      down.hasTrial ||= cause === "destination";
+    }
+    const { since, until = Infinity } = row;
+    const ofListener = groups.getOrInsertComputed(row.listener, () => []);
+    const group = ofListener.find((each) => each.waitsFor === cause && each.row.trigger === row.trigger);
+    if (group) {
+      group.count++;
+      group.since = Math.min(group.since, since);
+      group.until = Math.min(group.until, until);
+    } else ofListener.push({ row, waitsFor: cause, count: 1, since, until });
+    if (newestShown && byAge(row, newestShown) >= 0) continue;
+    if (oldest.push(row) < 2 * SHOWN) continue;
+    oldest = oldest.sort(byAge).slice(0, SHOWN);
+    newestShown = oldest.at(-1);
+  }
+
+  // What is overdue goes as soon as it can.
+  const upcoming = (due: number): string => isoTime(Math.max(due, now));
+  function itemOf(row: Waiting): WaitingItem {
+    const { id, kind, listener, trigger, event, attempts, reason } = row;
+    const cause = waitsFor(row);
+    const timer = cause === "destination" ? outages.get(row.heldBy!)!.outage : cause === "retry" && row;
+    return {
+      id,
+      kind,
+      listener,
+      trigger,
+      event,
+      sequence: kind === "on_probe" ? null : numberFrom(row.sequence),
+      attempts,
+      waits_for: cause,
+      reason,
+      since: isoTime(row.since),
+      next_attempt: timer ? upcoming(timer.due) : null,
+      until: isoTime(row.until),
+    };
+  }
+  return {
+    count,
+    items: oldest.sort(byAge).slice(0, SHOWN).map(itemOf),
+    groups: [...groups.values()].flat().sort((a, b) => a.since - b.since).map(groupStatus),
+    outages: [...outages.values()].sort((a, b) => a.outage.since - b.outage.since).map(
+      ({ outage: { listener, trigger, reason, since, due }, held, hasTrial }): OutageStatus => (
+        {
+          listener,
+          trigger,
+          reason,
+          since: isoTime(since),
+          next_trial: hasTrial ? upcoming(due) : null,
+          held,
+        }
+      ),
+    ),
+  };
+}
+
+function groupStatus({ row: { listener, trigger }, waitsFor, count, since, until }: Group): WaitingGroup {
+  return {
+    listener,
+    trigger,
+    waits_for: waitsFor,
+    count,
+    since: isoTime(since),
+    until: until === Infinity ? null : isoTime(until),
+  };
+}
+
+/** Only a delivery can find out that an outage is over, so one that holds none may be long past. */
+export function currentOutages({ outages }: WaitingStatus): OutageStatus[] {
+  return outages.filter(({ next_trial }) => next_trial !== null);
+}
+
+function firstOf(sentences: readonly string[]): string[] {
+  return sentences.slice(0, 1).map((first) =>
+    sentences.length > 1 ? `${first} (and ${sentences.length - 1} more)` : first
+  );
+}
+
+export function waitingProblems(waiting: WaitingStatus): string[] {
+  const removed = waiting.groups.filter(({ waits_for }) => waits_for === "config");
+  return [
+    ...firstOf(currentOutages(waiting).map(({ listener, trigger }) => `${trigger} of ${listener} is down`)),
+    ...waiting.count > 0 ? [`${plural(waiting.count, "delivery is", "deliveries are")} waiting`] : [],
+    ...firstOf([
+      ...new Set(
+        removed.map(({ listener }) => `${listener} has waiting deliveries and is no longer configured`),
+      ),
+    ]),
+  ];
+}
