@@ -53,7 +53,11 @@ const INLINE_LISTENER: Record<string, Option> = {
   "identifier": IDENTIFIER,
   "identifiers": { value: "JSON", help: "All the identifiers, as an object" },
 };
-const ALL: Record<string, Option> = { "all": { help: "Every parked delivery, oldest first" } };
+const PARKED_FILTERS: Record<string, Option> = {
+  "listener": { value: "NAME", help: "Only those of this listener, or of the service SCOPE/NAME" },
+  "since": { value: "WHEN", help: "Only those parked since a UTC time, or within a duration such as 2h" },
+};
+const PARKED_CHOICE: Record<string, Option> = { "all": { help: "Every parked delivery" }, ...PARKED_FILTERS };
 
 const DECLARED = [
   {
@@ -122,23 +126,24 @@ const DECLARED = [
     name: "failed list",
     operands: "",
     summary: "List the parked deliveries, oldest first",
+    options: PARKED_FILTERS,
   },
   {
     name: "failed show",
     operands: "ID",
-    summary: "Show a parked delivery with its notification",
+    summary: "Show a parked or waiting delivery with its notification",
   },
   {
     name: "failed retry",
     operands: "[ID...]",
-    summary: "Resume parked deliveries at the trigger that failed",
-    options: ALL,
+    summary: "Resume parked deliveries at the trigger that failed, or waiting ones now",
+    options: PARKED_CHOICE,
   },
   {
     name: "failed drop",
     operands: "[ID...]",
-    summary: "Discard parked deliveries",
-    options: ALL,
+    summary: "Discard parked or waiting deliveries",
+    options: PARKED_CHOICE,
   },
   {
     name: "schema list",

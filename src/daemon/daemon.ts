@@ -7,7 +7,8 @@ import type { Store } from "../store/store.ts";
 import { persistently } from "../store/persist.ts";
 import { applyRetention, register } from "../store/config_registry.ts";
 import { Prober } from "../probes/prober.ts";
-import { Retrier, type RetryResult, RetryUnderWay } from "../redelivery/retrier.ts";
+import { Retrier, type RetryResult, RetryUnderWay, UNKNOWN } from "../delivery/retrier.ts";
+import { Selection, StoredDeliveries } from "../delivery/stored.ts";
 import type { Backend } from "../server/backend.ts";
 import { Cursors } from "../sources/aviso/cursors.ts";
 import { PeriodicTasks } from "./periodic_tasks.ts";
@@ -17,6 +18,7 @@ import { needsJournal, nextPlan, type Plan } from "./plan.ts";
 import { Port } from "./port.ts";
 import { Reporter } from "./reporter.ts";
 import { pruneOutages } from "./stale_outages.ts";
+import { retryRules } from "./retry_rules.ts";
 
 interface DaemonOptions extends Omit<PoolOptions, "observe"> {
   readonly stop: AbortSignal;
@@ -155,11 +157,20 @@ export class Daemon {
   }
 
   async #retry(id: string): Promise<RetryResult> {
-    const { config, runtime } = this.plan;
+    const journal = this.#journal!;
+    const stored = await new StoredDeliveries(journal).get(id);
+    if (!stored) return { id, ...UNKNOWN };
+    const rules = retryRules(journal, this.plan.runtime.clock, {
+      config: () => this.plan.config,
+      listenerScheduler: (listener) =>
+        this.pool.supervisors.find((each) => each.listener === listener)?.scheduler,
+      alertScheduler: () => this.#prober?.alerts?.scheduler,
+    });
     try {
-      const retrier = new Retrier(this.#journal!, config, runtime);
-      const [result] = await Array.fromAsync(retrier.retry([id], this.options.stop));
-      return result ?? { id, outcome: "interrupted" };
+      let result: RetryResult = { id, outcome: "interrupted" };
+      const retrier = new Retrier(journal, rules, this.plan.runtime, this.options.stop);
+      await retrier.run(await Selection.of([stored]), (each) => result = each);
+      return result;
     } catch (error) {
       if (error instanceof RetryUnderWay) return { id, outcome: "refused", reason: error.message };
       throw error;

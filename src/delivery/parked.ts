@@ -1,7 +1,7 @@
 import { sha256 } from "../util/hash.ts";
-import { type Notification, parseSequence } from "../model/notification.ts";
-import { decodeEntry, encodeEntry } from "../store/encoding.ts";
-import type { Lease, Store, Table } from "../store/store.ts";
+import type { Notification } from "../model/notification.ts";
+import { encodeEntry } from "../store/encoding.ts";
+import type { Store, Table } from "../store/store.ts";
 import type { ListRef } from "./list_ref.ts";
 
 /** A delivery that failed for good and waits for a person. It holds no secret. */
@@ -25,17 +25,26 @@ export interface Parked {
 
 export type Failure = Pick<Parked, "kind" | "listener" | "trigger" | "ref" | "reason" | "hint" | "attempts">;
 
-/** How one more go at a parked delivery ended. */
-export type Resent = "delivered" | "obsolete" | "interrupted" | Failure;
+export const PARKED = "parked";
+export const PARKED_BODIES = "parked-bodies";
+
+export interface ParkedFilter {
+  /** A listener's name, or a service's `scope/name`. */
+  readonly listener?: string;
+  /** The earliest `parkedAt`. */
+  readonly since?: number;
+}
+
+const PAGE = 1000;
+// On NATS a page costs a pass over the table.
+const MOST_SHARED_PAGES = 8;
 
 /** Parked deliveries. Notifications are kept apart, so that listing them never reads a payload. */
 export class ParkedStore {
   #summaries: Table<Parked>;
-  #bodies: Table<string>;
 
   constructor(private readonly journal: Store) {
-    this.#summaries = journal.records.table("parked");
-    this.#bodies = journal.records.table("parked-bodies");
+    this.#summaries = journal.records.table(PARKED);
   }
 
   /** Parking the same delivery again, as after a crash, replaces it. */
@@ -46,26 +55,15 @@ export class ParkedStore {
     const target = failure.kind === "on_probe" ? failure.trigger : failure.ref?.list;
     const id = sha256(JSON.stringify([failure.listener, target, sequence, sha256(body)])).slice(0, 12);
     const parked = { ...failure, id, event: notification.event_type, sequence, parkedAt: now };
-    await this.#bodies.update(id, () => body);
-    await this.#summaries.update(id, () => parked);
+    await this.journal.records.write([
+      { table: PARKED_BODIES, key: id, value: body },
+      { table: PARKED, key: id, value: parked },
+    ]);
     return parked;
-  }
-
-  /** Records a retry that failed too. The delivery keeps its place in the order. */
-  async amend({ id }: Parked, failure: Omit<Failure, "kind" | "listener">): Promise<void> {
-    await this.#summaries.update(
-      id,
-      (old) => old && { ...old, ...failure, attempts: old.attempts + failure.attempts },
-    );
   }
 
   get(id: string): Promise<Parked | undefined> {
     return this.#summaries.get(id);
-  }
-
-  async notificationOf({ id, sequence }: Parked): Promise<Notification | undefined> {
-    const body = await this.#bodies.get(id);
-    return body === undefined ? undefined : decodeEntry(body, parseSequence(sequence)!);
   }
 
   /** Oldest first. */
@@ -78,13 +76,16 @@ export class ParkedStore {
     return this.#summaries.count();
   }
 
-  async remove(id: string): Promise<void> {
-    await this.#summaries.update(id, () => undefined);
-    await this.#bodies.update(id, () => undefined);
-  }
-
-  /** Retries take turns, so that two people who press the button deliver once. */
-  claimRetries(): Promise<Lease | undefined> {
-    return this.journal.leases.take("retry");
+  /** In no useful order, and a page at a time. */
+  async *scan({ listener, since = -Infinity }: ParkedFilter = {}): AsyncGenerator<Parked> {
+    const limit = this.journal.isShared ? PAGE + Math.ceil(await this.count() / MOST_SHARED_PAGES) : PAGE;
+    for (let from = "";;) {
+      const page = await this.#summaries.scan({ from, limit });
+      for (const [, parked] of page) {
+        if ((listener ?? parked.listener) === parked.listener && parked.parkedAt >= since) yield parked;
+      }
+      if (page.length < limit) return;
+      from = `${page.at(-1)![0]} `;
+    }
   }
 }

@@ -5,7 +5,7 @@ import { type Announce, Destinations } from "./destinations.ts";
 import type { Owner } from "./owner.ts";
 import type { Delivery } from "./steps.ts";
 import { WaitQueue } from "./wait_queue.ts";
-import { type WaitEntry, WAITING, type Waiting, waitingId } from "./waiting.ts";
+import { type WaitEntry, WAITING, type Waiting, waitingId, waitingLease } from "./waiting.ts";
 
 /**
  * One attempt at a destination that is down. The first is made with the oldest delivery. Where that delivery
@@ -65,7 +65,7 @@ export class WaitList {
 
   #timerOptions(): TimerOptions<WaitEntry> {
     return {
-      lease: `waiting ${this.owner.id}`,
+      lease: waitingLease(this.owner.id),
       owns: this.owner.owns,
       // Better twice than never.
       firesOffline: this.owner.kind === "on_probe",

@@ -68,3 +68,8 @@ export function outageKey(destination: string): string {
 export function waitAfter(waits: number, longest: number, random: number): number {
   return Math.min(1000 * 2 ** waits, longest) * (1 - random / 4);
 }
+
+/** Whoever holds it runs this owner's waiting deliveries. */
+export function waitingLease(owner: string): string {
+  return `waiting ${owner}`;
+}

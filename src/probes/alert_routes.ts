@@ -1,7 +1,7 @@
 // Compiles `on_probe` targets to triggers, with voodu's policy.
 import { type Slot, type Target, targetName } from "../config/on_probe.ts";
 import { type Service, serviceKey } from "../config/services.ts";
-import { shapeOf } from "../delivery/list_ref.ts";
+import { type Shape, shapeOf } from "../delivery/list_ref.ts";
 import type { Owner, Route } from "../delivery/owner.ts";
 import { deliver } from "../io/deliver.ts";
 import { descriptorBudget } from "../io/descriptors.ts";
@@ -94,6 +94,10 @@ export function receiverOf({ onProbe }: Service, { url }: Target): string {
   return digest(isInBoth ? url : new URL(url).origin);
 }
 
+export function targetShapes(targets: readonly Target[]): Shape[] {
+  return targets.map((target) => shapeOf("webhook", target.id, JSON.stringify(target)));
+}
+
 function routeOf(service: Service, slot: Slot, limits: KeyedSemaphore): Route {
   const targets = service.onProbe[slot];
   const mayWait = targetsOf(service).some(({ retryFor }) => retryFor);
@@ -102,7 +106,7 @@ function routeOf(service: Service, slot: Slot, limits: KeyedSemaphore): Route {
     name: serviceKey(service),
     named: true,
     triggers: targets.map((target, index) => triggerOf(target, targetName(target, slot, index), limits)),
-    shapes: () => targets.map((target) => shapeOf("webhook", target.id, JSON.stringify(target))),
+    shapes: () => targetShapes(targets),
     destinationOf: (index) => digest(targets[index].url),
     orderKey: (notification, index) =>
       `${seriesKey(transitionOf(notification))} ${

@@ -65,7 +65,7 @@ const RECENT_IDS = 16;
 // In seconds. Every id that a timestamp this far ahead can meet is still among the recent ones.
 const FURTHEST_AHEAD = RECENT_IDS / 2 - 2;
 // A recovery needs its failure's id, but a pod that is replaced while it is down never recovers.
-const RECOVERY_AWAITED = 90 * DAY;
+export const RECOVERY_AWAITED = 90 * DAY;
 
 export function initialState(now: number): ProbeState {
   const streaks = { passes: 0, fails: 0, failsSinceRestart: 0 };

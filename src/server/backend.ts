@@ -2,7 +2,7 @@ import type { HttpSettings } from "../config/http.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
 import type { Prober } from "../probes/prober.ts";
-import type { RetryResult } from "../redelivery/retrier.ts";
+import type { RetryResult } from "../delivery/retrier.ts";
 import type { DeliveryCounts } from "../status/counters.ts";
 import type { Status } from "../status/status.ts";
 

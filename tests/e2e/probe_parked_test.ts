@@ -3,6 +3,7 @@ import { DatabaseSync } from "node:sqlite";
 import { until } from "../support/bellhop.ts";
 import { assertFailed, assertSucceeded } from "../support/dispatch.ts";
 import { reported, Site, SWITCH } from "../support/probes.ts";
+import { waitingIds } from "../support/waiting_ids.ts";
 
 /** Leaves the failure parked for the target /refusing, and delivered to /taking. */
 async function parkFailure(site: Site, keys: object = {}) {
@@ -36,7 +37,7 @@ Deno.test("a target that runs out of attempts is parked, and a retry sends the s
   assert.deepEqual(await site.parked(), []);
 });
 
-Deno.test("a parked failure whose incident is over is never sent; its parked recovery is", async () => {
+Deno.test("a parked failure whose incident is over is never sent, nor is its parked recovery", async () => {
   await using site = new Site();
   await parkFailure(site);
   site.mend();
@@ -46,7 +47,73 @@ Deno.test("a parked failure whose incident is over is never sent; its parked rec
   const result = await site.run(["failed", "retry", "--all"]);
   assertSucceeded(result);
   assert.match(result.stderr, /dropped unsent, since its incident is over/);
-  assert.deepEqual(await site.transitions(), ["recovery"]);
+  assert.deepEqual(await site.transitions(), []);
+  assert.deepEqual(await site.parked(), []);
+});
+
+/** Ends the incident while /refusing still refuses, and then lets it take everything. */
+async function parkRecovery(site: Site) {
+  site.mend();
+  await site.run(["probe"]);
+  site.receiver.requests.length = 0;
+  site.receiver.otherwise = 200;
+  return (await site.parked()).map(({ id }) => id);
+}
+
+for (const verb of ["retry", "drop"]) {
+  for (const [index, slot] of ["failure", "recovery"].entries()) {
+    Deno.test(`failed ${verb} of the ${slot} drops both halves of an incident that was never heard of`, async () => {
+      await using site = new Site();
+      await parkFailure(site);
+      const ids = await parkRecovery(site);
+      const result = await site.run(["failed", verb, ids[index]]);
+      assertSucceeded(result);
+      assert.ok(result.stderr.includes(`dropped with it: ${ids[1 - index]}`), result.stderr);
+      assert.deepEqual([await site.transitions(), await site.parked()], [[], []]);
+    });
+  }
+}
+
+for (const [verb, sent] of [["drop", []], ["retry", ["recovery"]]] as const) {
+  Deno.test(`a recovery that parks after failed ${verb} of its failure is sent ${sent.length} times`, async () => {
+    await using site = new Site();
+    await parkFailure(site);
+    site.receiver.script.push(200);
+    assertSucceeded(await site.run(["failed", verb, "--listener", "shop/api"]));
+    site.receiver.script.length = 0;
+    assert.equal((await parkRecovery(site)).length, 1);
+    assertSucceeded(await site.run(["failed", "retry", "--all"]));
+    assert.deepEqual([await site.transitions(), await site.parked()], [sent, []]);
+  });
+}
+
+Deno.test("a recovery with a URL of its own is sent if any failure target at its origin heard", async () => {
+  for (const [other, sent] of [["taking", ["recovery"]], ["refusing/too", []]] as const) {
+    await using site = new Site();
+    const at = (path: string) => ({ url: `${site.receiver.url}/${path}`, attempts: 1 });
+    const on_probe = { failure: [at("refusing/open"), at(other)], recovery: at("refusing/close") };
+    site.configure({ probes: { liveness: SWITCH }, on_probe });
+    site.receiver.otherwise = ({ path }) => path.startsWith("/refusing") ? 400 : 200;
+    site.breakDown();
+    await site.run(["probe"]);
+    await parkRecovery(site);
+    assertSucceeded(await site.run(["failed", "retry", "--all"]));
+    assert.deepEqual([await site.transitions(), await site.parked()], [sent, []]);
+  }
+});
+
+Deno.test("waiting alerts that nothing runs are retried by id, the failure first", async () => {
+  await using site = new Site();
+  const target = { url: site.receiver.url, attempts: 1, retry_for: "1h" };
+  site.configure({ probes: { liveness: SWITCH }, on_probe: { failure: target, recovery: target } });
+  site.receiver.otherwise = () => new Response(null, { status: 503, headers: { "retry-after": "600" } });
+  site.breakDown();
+  await site.run(["probe"]);
+  await parkRecovery(site);
+  const [failure, recovery] = waitingIds(site.space.path("data/journal.db"));
+  assertFailed(await site.run(["failed", "retry", recovery]), `it is behind ${failure}`);
+  assertSucceeded(await site.run(["failed", "retry", recovery, failure]));
+  assert.deepEqual(await site.transitions(), ["failure", "recovery"]);
 });
 
 Deno.test("after the targets are reordered, only an id says which one to retry", async () => {

@@ -15,7 +15,6 @@ const ORDER = [
   "sources",
   "listener",
   "probes",
-  "redelivery",
   "status",
   "server",
   "daemon",

@@ -1,101 +1,128 @@
 import type { LoadedConfig } from "../../config/load.ts";
-import { sleep } from "../../util/clock.ts";
-import { BellhopError, UsageError } from "../../util/errors.ts";
-import { NO_LIMITS, parseJson } from "../../util/json.ts";
+import { retryRules } from "../../daemon/retry_rules.ts";
+import { dropAll } from "../../delivery/dropping.ts";
+import type { Parked } from "../../delivery/parked.ts";
+import { isSettled, Retrier, type RetryResult } from "../../delivery/retrier.ts";
+import { isWaiting, type Selection, StoredDeliveries } from "../../delivery/stored.ts";
+import type { Waiting } from "../../delivery/waiting.ts";
 import { notificationJson } from "../../model/notification.ts";
-import { plural, printable, printableLines, shorten } from "../../util/text.ts";
-import { timestampOf } from "../../util/time.ts";
-import { type Parked, ParkedStore } from "../../delivery/parked.ts";
-import { Retrier, type RetryResult } from "../../redelivery/retrier.ts";
 import { parkedStatus } from "../../status/gather.ts";
+import { NO_LIMITS, numberFrom, parseJson } from "../../util/json.ts";
+import { plural, printable, printableLines, shorten } from "../../util/text.ts";
+import { isoTime, timestampOf } from "../../util/time.ts";
+import { chosen, filteredParked, findStored } from "../failed_choice.ts";
+import { Progress } from "../progress.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 import { table } from "../table.ts";
 
-const DROPS_AT_ONCE = 256;
-
 const OUTCOMES: Partial<Record<RetryResult["outcome"], string>> = {
-  obsolete: "dropped unsent, since its incident is over",
+  due: "due now, in the process that runs it",
+  held: "left untried",
   unknown: "not found",
 };
-
-async function allParked(session: Session, config: LoadedConfig): Promise<Parked[]> {
-  const journal = await session.journal.ifAny(config);
-  if (!journal) say(`There is no journal in ${session.config.findDataDir(config)}.`);
-  return journal ? new ParkedStore(journal).list() : [];
-}
-
-/** The ids on the command line, oldest first. One that is unknown is an error before anything is done. */
-async function chosenIds(session: Session, config: LoadedConfig): Promise<string[]> {
-  const { args, args: { operands } } = session;
-  const hasIds = operands.length > 0;
-  if (args.has("all") === hasIds) throw new UsageError(`${args.topic} takes either ids or --all`);
-  if (args.has("all")) return (await allParked(session, config)).map(({ id }) => id);
-  const store = new ParkedStore(await session.journal.existing(config));
-  const chosen = await Promise.all([...new Set(operands)].map((id) => find(store, id)));
-  return chosen.sort((a, b) => a.parkedAt - b.parkedAt).map(({ id }) => id);
-}
-
-async function find(store: ParkedStore, id: string): Promise<Parked> {
-  const parked = await store.get(id);
-  if (parked) return parked;
-  throw new BellhopError(`no parked delivery has the id ${id}`, "See bellhop failed list");
-}
 
 function row({ id, parkedAt, listener, trigger, reason }: Parked): string[] {
   return [id, timestampOf(parkedAt), listener, trigger, shorten(reason, 100)];
 }
 
 export async function failedList(session: Session): Promise<number> {
-  const { stdout } = session;
-  const all = await allParked(session, session.config.loadOutline());
+  const { stdout, args } = session;
+  const all: Parked[] = [];
+  for await (const parked of filteredParked(session, session.config.loadOutline())) {
+    all.push({ ...parked, ref: undefined });
+  }
+  all.sort((a, b) =>
+    a.parkedAt - b.parkedAt || Number(a.sequence) - Number(b.sequence) || a.trigger.localeCompare(b.trigger)
+  );
   if (session.wantsJson) {
     for (const parked of all) await stdout.write(`${printable(JSON.stringify(parkedStatus(parked)))}\n`);
-  } else if (all.length === 0) await stdout.write("Nothing is parked.\n");
-  else await stdout.write(table([["ID", "PARKED", "LISTENER", "TRIGGER", "REASON"], ...all.map(row)]));
+  } else if (all.length > 0) {
+    await stdout.write(table([["ID", "PARKED", "LISTENER", "TRIGGER", "REASON"], ...all.map(row)]));
+  } else {await stdout.write(
+      `Nothing ${args.has("listener") || args.has("since") ? "matches" : "is parked"}.\n`,
+    );}
   return 0;
 }
 
+function waitingSummary(row: Waiting): object {
+  const { id, kind, listener, trigger, event, attempts, reason } = row;
+  const sequence = kind === "on_probe" ? null : numberFrom(row.sequence);
+  const times = { since: isoTime(row.since), until: isoTime(row.until) };
+  return { id, kind, listener, trigger, event, sequence, attempts, ...times, reason };
+}
+
 export async function failedShow(session: Session): Promise<number> {
-  const store = new ParkedStore(await session.journal.existing(session.config.loadOutline()));
-  const parked = await find(store, session.args.operands[0]);
-  const stored = await store.notificationOf(parked);
-  const notification = stored ? parseJson(notificationJson(stored), NO_LIMITS) : null;
-  const json = JSON.stringify({ ...parkedStatus(parked), notification }, null, session.wantsJson ? 0 : 2);
+  const store = new StoredDeliveries(await session.journal.existing(session.config.loadOutline()));
+  const stored = await findStored(store, session.args.operands[0]);
+  const body = await store.notificationOf(stored);
+  const notification = body ? parseJson(notificationJson(body), NO_LIMITS) : null;
+  const summary = isWaiting(stored) ? waitingSummary(stored) : parkedStatus(stored);
+  const json = JSON.stringify({ ...summary, notification }, null, session.wantsJson ? 0 : 2);
   await session.stdout.write(`${printableLines(json)}\n`);
   return 0;
 }
 
+/** Such as `2 parked deliveries`. */
+function counted(count: number, { groups }: Selection): string {
+  const waiting = groups.filter(({ waits }) => waits).length;
+  const state = waiting === 0 ? "parked " : waiting === groups.length ? "waiting " : "";
+  return plural(count, `${state}delivery`, `${state}deliveries`);
+}
+
+function withOthers(along: readonly string[] = []): string {
+  return along.length > 0 ? `; dropped with it: ${along.join(", ")}` : "";
+}
+
+function resultLine({ id, outcome, reason, along }: RetryResult): string {
+  if (outcome === "obsolete") return `${id}: dropped unsent, since ${reason}${withOthers(along)}`;
+  return `${id}: ${OUTCOMES[outcome] ?? outcome}${reason ? `: ${reason}` : ""}`;
+}
+
+function echoes({ listeners }: LoadedConfig): boolean {
+  return listeners.some(({ triggers }) => triggers.some(({ settings }) => settings.type === "echo"));
+}
+
 export async function failedRetry(session: Session): Promise<number> {
+  const { clock, stdout } = session;
   const config = session.config.load([], { outline: true });
-  const ids = await chosenIds(session, config);
-  let settled = 0;
-  if (ids.length > 0) {
-    const retrier = new Retrier(await session.journal.existing(config), config, session.runtime(config));
-    for await (const { id, outcome, reason } of retrier.retry(ids, session.stopOnSignal())) {
-      if (outcome === "delivered" || outcome === "obsolete") settled++;
+  const selection = await chosen(session, config);
+  let [seen, settled, held] = [0, 0, 0];
+  if (selection.size > 0) {
+    const journal = await session.journal.existing(config);
+    const rules = retryRules(journal, clock, { config: () => config });
+    const retrier = new Retrier(journal, rules, session.runtime(config), session.stopOnSignal());
+    const text = (): string => `Retrying: ${seen} of ${selection.size} done, ${settled} settled`;
+    using progress = new Progress(clock, text, stdout.isTerminal && echoes(config));
+    await retrier.run(selection, (result) => {
+      seen++;
+      if (isSettled(result)) settled++;
+      if (result.outcome === "held") held++;
       // Standard output belongs to echo triggers.
-      say(`${id}: ${OUTCOMES[outcome] ?? outcome}${reason ? `: ${reason}` : ""}`);
-    }
+      progress.say(resultLine(result));
+    });
   }
-  say(`${settled} of ${plural(ids.length, "parked delivery", "parked deliveries")} settled`);
-  return settled === ids.length ? 0 : 1;
+  const note = held > 0 ? `; ${held} left untried, to keep their order` : "";
+  say(`${settled} of ${counted(selection.size, selection)} settled${note}`);
+  return settled === selection.size ? 0 : 1;
 }
 
 export async function failedDrop(session: Session): Promise<number> {
+  const { clock } = session;
   const config = session.config.loadOutline();
-  const ids = await chosenIds(session, config);
-  // A removal takes several writes, and one that is cut short leaves its payload behind.
+  const selection = await chosen(session, config);
+  // On NATS a removal that is cut short leaves its payload behind.
   const stop = session.stopOnSignal();
   let dropped = 0;
-  while (dropped < ids.length && !stop.aborted) {
-    const store = new ParkedStore(await session.journal.existing(config));
-    const batch = ids.slice(dropped, dropped + DROPS_AT_ONCE);
-    await Promise.all(batch.map((id) => store.remove(id)));
-    dropped += batch.length;
-    // SQLite answers without a turn of the event loop, in which a signal is heard.
-    await sleep(session.clock, 0, stop);
+  if (selection.size > 0) {
+    const journal = await session.journal.existing(config);
+    const rules = retryRules(journal, clock, { config: () => config });
+    using progress = new Progress(clock, () => `Dropping: ${dropped} of ${selection.size} done`);
+    await dropAll({ journal, rules, clock }, selection, stop, ({ id, along }) => {
+      dropped++;
+      if (along.length > 0) progress.say(`${id}: dropped${withOthers(along)}`);
+    });
   }
-  say(`${plural(dropped, "parked delivery", "parked deliveries")} dropped`);
-  return dropped === ids.length ? 0 : 1;
+  say(`${counted(dropped, selection)} dropped`);
+  return dropped === selection.size ? 0 : 1;
 }

@@ -1,5 +1,5 @@
 import type { Hono } from "hono";
-import type { RetryResult } from "../../redelivery/retrier.ts";
+import type { RetryResult } from "../../delivery/retrier.ts";
 import { renderMetrics } from "../../status/metrics.ts";
 import type { Backend } from "../backend.ts";
 import type { Routing } from "../exchange.ts";
@@ -7,7 +7,9 @@ import type { Routing } from "../exchange.ts";
 const RETRY_STATUS: Record<RetryResult["outcome"], number> = {
   delivered: 200,
   obsolete: 200,
+  due: 202,
   unknown: 404,
+  held: 409,
   refused: 409,
   failed: 502,
   interrupted: 503,

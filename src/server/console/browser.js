@@ -4,7 +4,9 @@ const REFRESH_TIMEOUT = 10_000;
 
 const OUTCOMES = {
   delivered: ["good", "Delivered"],
-  obsolete: ["good", "Dropped unsent, as its incident is over"],
+  obsolete: ["good", "Dropped unsent"],
+  due: ["good", "Due now"],
+  held: ["warn", "Not retried"],
   failed: ["bad", "Failed again"],
   refused: ["warn", "Not retried"],
   unknown: ["warn", "Not retried"],
