@@ -18,9 +18,11 @@ services:
     on_probe:
       failure:
         url: ${RECEIVER_URL}/alerts
+        retry_for: 24h
         body: { text: "{{pod}} is down: {{reason}}" }
       recovery:
         url: ${RECEIVER_URL}/alerts
+        retry_for: 24h
         body: { text: "{{pod}} is back" }
 
 listeners:
@@ -30,4 +32,4 @@ listeners:
         id: warehouse
         url: "{{ env.RECEIVER_URL }}/orders/{{ notification.identifier.shop }}"
         body_template: '{"order":{{ notification.payload.id }},"note":"{{ notification.payload.note }}"}'
-        retries: 3
+        retry_for: 24h

@@ -4,6 +4,8 @@
 listeners:
   - name: discord
     event: probe
+    # A recovery stays behind its failure while that waits.
+    order_by: identifier.pod
     triggers:
       - type: webhook
         # Without wait=true, Discord answers before it knows whether it has stored the message.
@@ -14,5 +16,5 @@ listeners:
             "allowed_mentions": {"parse": []}
           }
         rate: 30/m
-        retries: 5
-        retry_on: [429]
+        retries: 2
+        retry_for: 24h

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../bellhop.schema.json
-# Deploys every push to main, one at a time and in order. A deploy that fails is parked.
+# Deploys every push to main, one at a time and in order.
+# A deploy that times out or exits 75 is tried again for an hour. One that fails otherwise is parked.
 # In GitHub, point a JSON webhook with the secret GITHUB_SECRET at https://YOUR-PROXY/hooks/github.
 # BELLHOP_TOKEN guards the other routes. DEPLOY_SCRIPT is given the commit's hash.
 # Name this file after any other that has an http section: only the last one counts.
@@ -17,7 +18,10 @@ listeners:
     identifiers: { event: push, ref: refs/heads/main }
     # Deleting a branch is a push too.
     where: { payload.deleted: { ne: true } }
+    # Without it, an old commit that waited could be deployed after a newer one.
+    order_by: identifier.ref
     triggers:
       - type: command
         command: '{{ env.DEPLOY_SCRIPT | default: "/srv/app/deploy.sh" }} {{ notification.payload.after }}'
         timeout: 15m
+        retry_for: 1h

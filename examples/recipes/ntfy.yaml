@@ -15,5 +15,5 @@ listeners:
           Tags: rotating_light
         # ntfy turns a body over 4,096 bytes into an attachment.
         body_template: "{{ notification.payload.reason | truncate: 1000 }}"
-        retries: 6
-        retry_on: [429]
+        retries: 2
+        retry_for: 24h

@@ -12,8 +12,8 @@ services:
     on_probe:
       failure:
         url: &events ${PAGERDUTY_URL:-https://events.pagerduty.com/v2/enqueue}
-        # About an hour's worth, to outlast an outage of the network too.
-        attempts: 120
+        # Outlasts an outage of the network too.
+        retry_for: 24h
         body:
           routing_key: ${PAGERDUTY_KEY}
           event_action: trigger
@@ -24,7 +24,7 @@ services:
             severity: critical
       recovery:
         url: *events
-        attempts: 120
+        retry_for: 24h
         body:
           routing_key: ${PAGERDUTY_KEY}
           event_action: resolve

@@ -4,6 +4,8 @@
 listeners:
   - name: slack
     event: probe
+    # A recovery stays behind its failure while that waits.
+    order_by: identifier.pod
     triggers:
       - type: webhook
         url: "{{ env.SLACK_URL }}"
@@ -11,5 +13,5 @@ listeners:
         body_template: |
           {"text": "*{{ notification.payload.pod | slack }}* {{ notification.payload.probe | slack }} {{ notification.payload.transition }}{{#notification.payload.reason}}: {{ . | truncate: 500 | slack }}{{/notification.payload.reason}}"}
         rate: 1/s
-        retries: 5
-        retry_on: [429]
+        retries: 2
+        retry_for: 24h

@@ -4,9 +4,11 @@
 listeners:
   - name: teams
     event: probe
+    # A recovery stays behind its failure while that waits.
+    order_by: identifier.pod
     triggers:
       - type: teams
         url: "{{ env.TEAMS_URL }}"
         title_template: "{{ notification.payload.pod }} {{ notification.payload.transition }}"
-        retries: 5
-        retry_on: [429]
+        retries: 2
+        retry_for: 24h

@@ -4,6 +4,8 @@
 listeners:
   - name: telegram
     event: probe
+    # A recovery stays behind its failure while that waits.
+    order_by: identifier.pod
     triggers:
       - type: webhook
         url: '{{ env.TELEGRAM_API | default: "https://api.telegram.org" }}/bot{{ env.TELEGRAM_TOKEN }}/sendMessage'
@@ -14,5 +16,5 @@ listeners:
             "text": "{{ notification.payload.pod | truncate: 200 }} {{ notification.payload.transition }}{{#notification.payload.reason}}: {{ . | truncate: 1500 }}{{/notification.payload.reason}}"
           }
         rate: 20/m
-        retries: 8
-        retry_on: [429]
+        retries: 2
+        retry_for: 24h

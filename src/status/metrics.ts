@@ -159,7 +159,7 @@ function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health
     [
       LATENCY,
       "histogram",
-      "Time from the first attempt to the final outcome.",
+      "Time to the final outcome, from the first attempt or the end of the last wait.",
       deliveries.flatMap(histogram),
     ],
     [
