@@ -7,8 +7,14 @@ Deno.test("promtool accepts every metric, and the manual lists each", async () =
   using space = new Workspace();
   await using receiver = new Receiver([200, 404]);
   await using pod = new Receiver();
+  await using down = new Receiver();
+  down.otherwise = 503;
   await using daemon = await Reloadable.start(space, {
-    listeners: [{ name: 'a "quoted" \\ näme', event: "deploy", triggers: [sequenceTo(receiver.url)] }],
+    listeners: [{ name: 'a "quoted" \\ näme', event: "deploy", triggers: [sequenceTo(receiver.url)] }, {
+      name: "patient",
+      event: "deploy",
+      triggers: [sequenceTo(down.url, { retry_for: "1h" })],
+    }],
     services: [{
       scope: "prod",
       name: "api",
@@ -17,7 +23,9 @@ Deno.test("promtool accepts every metric, and the manual lists each", async () =
   });
   await daemon.publish("deploy");
   await daemon.publish("deploy");
-  await daemon.statusWhen(({ listeners, probes }) => listeners[0].cursor === 2 && probes[0].samples[0]);
+  await daemon.statusWhen(({ listeners, probes, waiting }) =>
+    listeners[0].cursor === 2 && waiting.count > 0 && probes[0].samples[0]
+  );
   const { text, headers } = await daemon.request("/metrics");
   assert.match(headers.get("content-type")!, /^text\/plain; version=0\.0\.4/);
   assert.deepEqual(await space.shell("promtool check metrics", { stdin: text }), {
