@@ -60,7 +60,7 @@ export function speedLine(
 
 // Ten times, and the noise between two runs.
 const MOST_TIME = 13;
-const MOST_MEMORY = { flat: 1.25, bounded: 256 };
+export const MOST_MEMORY = { flat: 1.25, bounded: 256 };
 
 /** What passes through must leave memory `flat`. What has to be held, such as a config, must leave it `bounded`. */
 export function growthLine(

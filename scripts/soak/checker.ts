@@ -8,6 +8,8 @@ export interface Tally {
   readonly outOfOrder: number;
   /** Arrivals that nobody sent. */
   readonly invented: number;
+  /** Why deliveries were parked, or stopped their listener, although they had `retry_for`. */
+  readonly givenUp: readonly string[];
 }
 
 /** Compares what one stream of numbered notifications had accepted with what arrived. */
@@ -18,6 +20,7 @@ export class Checker {
   #arrived = new Set<number>();
   #highest = new Map<number, number>();
   #counts = { repeated: 0, outOfOrder: 0, invented: 0 };
+  #givenUp: string[] = [];
 
   /** Numbers that are equal modulo `lanes` must first arrive in order. With `Infinity` any order is right. */
   constructor(readonly stream: string, readonly lanes = 1) {}
@@ -48,6 +51,10 @@ export class Checker {
     }
   }
 
+  giveUp(reason: string): void {
+    this.#givenUp.push(reason);
+  }
+
   tally(): Tally {
     const { stream } = this;
     return {
@@ -55,6 +62,7 @@ export class Checker {
       accepted: this.#accepted,
       arrived: this.#arrived.size,
       lost: [...this.#awaited],
+      givenUp: this.#givenUp,
       ...this.#counts,
     };
   }

@@ -65,8 +65,8 @@ export const SURVIVABLE: readonly Fault[] = [
 export const FATAL: readonly Fault[] = [restart("`kill -9`", "SIGKILL"), restart("SIGTERM", "SIGTERM")];
 
 /** Deals the faults in shuffled rounds, so that a short soak meets every kind too. */
-export function* deal(faults: readonly Fault[], count: number, random: Random): Generator<Fault> {
-  const hand: Fault[] = [];
+export function* deal<Kind>(faults: readonly Kind[], count: number, random: Random): Generator<Kind> {
+  const hand: Kind[] = [];
   for (let dealt = 0; dealt < count; dealt++) {
     if (hand.length === 0) hand.push(...faults);
     yield hand.splice(random.between(0, hand.length - 1), 1)[0];

@@ -9,20 +9,22 @@ import { soak } from "./soak.ts";
 // One round of every kind, in each phase.
 const FEWEST_FAULTS = 15;
 
-const options = argumentsOf("soak [--faults N] [--seed N] [--patience SECONDS]", (args) => {
+const options = argumentsOf("soak [--faults N] [--seed N] [--patience SECONDS] [--nats]", (args) => {
   const { values } = parseArgs({
     args,
     options: {
       faults: { type: "string", default: "1000" },
       seed: { type: "string", default: "1" },
       // Longer than the longest backoff.
-      patience: { type: "string", default: "45" },
+      patience: { type: "string", default: "70" },
+      nats: { type: "boolean", default: false },
     },
   });
   return {
     faults: wholeNumber("--faults", values.faults, FEWEST_FAULTS),
     seed: wholeNumber("--seed", values.seed, 0),
     patience: wholeNumber("--patience", values.patience),
+    nats: values.nats,
   };
 });
 

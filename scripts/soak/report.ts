@@ -1,5 +1,6 @@
-import { markdownTable, whole } from "../bench/report.ts";
+import { inSeconds, markdownTable, whole } from "../bench/report.ts";
 import type { Tally } from "./checker.ts";
+import type { Outage } from "./outages.ts";
 import type { Trend } from "./resources.ts";
 
 export interface Phase {
@@ -12,6 +13,7 @@ export interface Outcome {
   readonly seed: number;
   readonly seconds: number;
   readonly phases: readonly Phase[];
+  readonly outages: readonly Outage[];
   readonly tallies: readonly Tally[];
   /** Deliveries that the daemon sat on, and that only a fresh start brought. */
   readonly stalled: number;
@@ -21,11 +23,11 @@ export interface Outcome {
 
 const LOST_SHOWN = 10;
 
-export function report({ seed, seconds, phases, tallies, stalled, orphans }: Outcome): string {
+export function report({ seed, seconds, phases, outages, tallies, stalled, orphans }: Outcome): string {
   const faults = phases.flatMap(({ faults }) => faults);
   const counts = tallies.map((
-    { accepted, arrived, lost, repeated, outOfOrder, invented },
-  ) => [accepted, arrived, lost.length, repeated, outOfOrder, invented]);
+    { accepted, arrived, lost, repeated, outOfOrder, invented, givenUp },
+  ) => [accepted, arrived, lost.length, repeated, outOfOrder, invented, givenUp.length]);
   const total = counts.reduce((sums, row) => sums.map((sum, column) => sum + row[column]));
   return [
     `${whole(faults.length)} faults with seed ${seed}, in ${whole(seconds)} s. ` +
@@ -38,7 +40,15 @@ export function report({ seed, seconds, phases, tallies, stalled, orphans }: Out
       ]),
     ),
     markdownTable(
-      ["Stream", "Accepted", "Arrived", "Lost", "Repeated", "Out of order", "Never sent"],
+      ["Outage", "Times", "Longest"],
+      [...Map.groupBy(outages, ({ name }) => name)].map(([name, all]) => [
+        name,
+        whole(all.length),
+        inSeconds(Math.max(...all.map(({ seconds }) => seconds))),
+      ]).sort(),
+    ),
+    markdownTable(
+      ["Stream", "Accepted", "Arrived", "Lost", "Repeated", "Out of order", "Never sent", "Given up"],
       [...tallies.map(({ stream }, row) => [stream, ...counts[row].map(whole)]), [
         "All",
         ...total.map(whole),
@@ -60,12 +70,13 @@ export function report({ seed, seconds, phases, tallies, stalled, orphans }: Out
 /** Repeats are not among them: delivery is at least once. */
 export function violations({ phases, tallies, stalled, orphans }: Outcome): string[] {
   return [
-    ...tallies.flatMap(({ stream, accepted, lost, outOfOrder, invented }) => [
+    ...tallies.flatMap(({ stream, accepted, lost, outOfOrder, invented, givenUp }) => [
       accepted === 0 && `${stream}: nothing was accepted`,
       lost.length > 0 &&
       `${stream}: ${lost.length} lost, beginning with ${lost.slice(0, LOST_SHOWN).join(", ")}`,
       outOfOrder > 0 && `${stream}: ${outOfOrder} out of order`,
       invented > 0 && `${stream}: ${invented} arrived that were never sent`,
+      givenUp.length > 0 && `${stream}: ${givenUp.length} given up in spite of retry_for: ${givenUp[0]}`,
     ]),
     ...phases.flatMap(({ name, trends }) =>
       trends.map(({ resource, early, late, allowed }) =>

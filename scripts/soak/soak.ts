@@ -1,6 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { AvisoServer } from "../../tests/support/aviso/server.ts";
-import { freePort } from "../../tests/support/bellhop.ts";
+import { NatsServer, quietPort } from "../../tests/support/nats.ts";
 import { expectSuccess, Site } from "../bench/command.ts";
 import { stopwatch } from "../bench/measure.ts";
 import { processesIn } from "../bench/proc.ts";
@@ -12,6 +12,8 @@ import { dispatchFeed, notifyFeed } from "./feeds/commands.ts";
 import { heartbeatFeed } from "./feeds/heartbeat.ts";
 import { commandFeed, intakeFeed, parkingFeed } from "./feeds/intake.ts";
 import { probesFeed } from "./feeds/probes.ts";
+import { waitingFeeds } from "./feeds/waiting.ts";
+import { Outages } from "./outages.ts";
 import { OWN_TROUBLE } from "./own_faults.ts";
 import { Random } from "./random.ts";
 import { Receiver } from "./receiver.ts";
@@ -25,6 +27,8 @@ export interface SoakOptions {
   readonly seed: number;
   /** Seconds with no arrival, after the last fault, before the daemon counts as stalled. */
   readonly patience: number;
+  /** Keeps the journal on a NATS server, and not in SQLite. */
+  readonly nats: boolean;
 }
 
 const LANES = 4;
@@ -83,20 +87,24 @@ async function drain(feeds: readonly Feed[], patience: number): Promise<number> 
   return least;
 }
 
-export async function soak({ command, faults, seed, patience }: SoakOptions): Promise<Outcome> {
+export async function soak({ command, faults, seed, patience, nats }: SoakOptions): Promise<Outcome> {
   const elapsed = stopwatch();
   using site = new Site(command);
   await using aviso = await AvisoServer.start();
   await using receiver = await Receiver.start();
-  const world: World = { site, aviso, receiver, port: freePort() };
-  await using probes = probesFeed(world);
+  await using broker = nats ? await new NatsServer().start() : undefined;
+  const journal = broker && { url: broker.url };
+  const world: World = { site, aviso, receiver, port: quietPort(), journal };
+  await using probes = probesFeed(world, "api");
+  await using resources = new AsyncDisposableStack();
+  const waiting = await waitingFeeds(world, resources);
   const job = heartbeatFeed(world);
-  const feeds = [...listenerFeeds(world), probes, job];
+  const feeds = [...listenerFeeds(world), probes, job, ...waiting.feeds];
   const listeners = feeds.flatMap(({ listeners = [] }) => listeners);
   const http = { listen: `127.0.0.1:${world.port}` };
   const services = feeds.flatMap(({ services = [] }) => services);
   const configure = (more: readonly object[]): void =>
-    site.configure({ base_url: aviso.url, http, listeners, services: [...services, ...more] });
+    site.configure({ base_url: aviso.url, http, journal, listeners, services: [...services, ...more] });
   configure([]);
   await using daemon = new Daemon(site);
   await daemon.start();
@@ -107,6 +115,8 @@ export async function soak({ command, faults, seed, patience }: SoakOptions): Pr
   retrying.use(repeat(retryParked, RETRY_PAUSE));
   await using traffic = new AsyncDisposableStack();
   for (const feed of feeds) traffic.use(repeat(feed.send, feed.pause));
+  const outages = new Outages(seed, faults);
+  for (const each of waiting.receivers) traffic.use(repeat((stop) => outages.strike(each, stop), 0));
   // Should a fault throw, the traffic could not end while the receiver is ill.
   traffic.defer(() => void (receiver.mood = "well"));
 
@@ -123,6 +133,7 @@ export async function soak({ command, faults, seed, patience }: SoakOptions): Pr
     ),
   ];
   await traffic.disposeAsync();
+  for (const each of waiting.receivers) each.rejects = () => false;
   const undelivered = await drain(feeds, patience);
   await retrying.disposeAsync();
   await daemon.stop("SIGTERM");
@@ -132,5 +143,13 @@ export async function soak({ command, faults, seed, patience }: SoakOptions): Pr
   expectSuccess(await retryParked());
   const stalled = undelivered - awaited(feeds);
   const tallies = feeds.flatMap(({ checkers }) => checkers.map((checker) => checker.tally()));
-  return { seed, seconds: elapsed(), phases, tallies, stalled, orphans: processesIn(site.dir) };
+  return {
+    seed,
+    seconds: elapsed(),
+    phases,
+    outages: outages.past,
+    tallies,
+    stalled,
+    orphans: processesIn(site.dir),
+  };
 }

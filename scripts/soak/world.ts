@@ -10,6 +10,8 @@ export interface World {
   readonly receiver: Receiver;
   /** Of the daemon's endpoint. */
   readonly port: number;
+  /** The config's `journal`, if it is not the default. */
+  readonly journal?: object;
 }
 
 /** One source of notifications, with the part of the daemon's config that delivers them. */
@@ -32,9 +34,13 @@ export function webhook(url: string, body_template: string): object {
   return { type: "webhook", url, body_template, retries: 1000, timeout: `${TRIGGER_TIMEOUT}ms` };
 }
 
+/** Longer than any soak. */
+export const RETRY_FOR = "24h";
+export const NUMBER = "{{ notification.payload.n }}";
+
 /** Delivers `payload.n` to the checker. */
 export function webhookFor({ receiver }: World, checker: Checker): object {
-  return webhook(receiver.route((body) => checker.arrive(Number(body))), "{{ notification.payload.n }}");
+  return webhook(receiver.route((body) => checker.arrive(Number(body))), NUMBER);
 }
 
 export function payloadFor({ lanes }: Checker, n: number): object {
@@ -44,4 +50,9 @@ export function payloadFor({ lanes }: Checker, n: number): object {
 /** The listener's settings that promise the order which the checker demands. */
 export function orderOf({ lanes }: Checker): object {
   return lanes === 1 ? {} : { concurrency: 4, order_by: "payload.lane" };
+}
+
+/** The settings of a listener that delivers to the checker. */
+export function deliveryTo(world: World, checker: Checker): object {
+  return { ...orderOf(checker), triggers: [webhookFor(world, checker)] };
 }

@@ -3,11 +3,20 @@ import { Workspace } from "../support/bellhop.ts";
 import { runTask } from "../support/run_task.ts";
 
 Deno.test("the benchmark measures bellhop beside each peer, and exits 1 exactly if a row misses", async () => {
-  const rows = ["intake", "aviso", "dispatch", "commands", "check", "cluster"];
+  const rows = ["intake", "aviso", "dispatch", "commands", "check", "cluster", "outage"];
   const { code, stdout, stderr } = await runTask(["bench", "--quick", ...rows]);
   assert.doesNotMatch(stderr, /could not be measured/);
   for (
-    const peer of ["Alertmanager", "`fetch` loop", "`jq`", "`webhook`", "empty Deno script", "One worker"]
+    const peer of [
+      "Alertmanager",
+      "`fetch` loop",
+      "`jq`",
+      "`webhook`",
+      "empty Deno script",
+      "One worker",
+      "Live",
+      "That outage",
+    ]
   ) {
     assert.match(stdout, new RegExp(`${peer}: \\d.*\\| [\\d.]+× `));
   }

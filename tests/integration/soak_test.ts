@@ -21,19 +21,33 @@ export function runLoop(source, ...rest) {
   return runSoundLoop(source, ...rest);
 }`;
 
-Deno.test("a short soak loses nothing", async () => {
+/** A listener that may park ignores `retry_for`. */
+const IMPATIENT_OWNER = `
+import { listenerOwner as soundOwner } from "./sound_owner.ts";
+export * from "./sound_owner.ts";
+export function listenerOwner(listener, id) {
+  const triggers = listener.triggers.map((spec) => ({ ...spec, settings: { ...spec.settings, retry_for: undefined } }));
+  return soundOwner(listener.onFailure === "park" ? { ...listener, triggers } : listener, id);
+}`;
+
+Deno.test("a short soak loses nothing, and with retry_for parks nothing", async () => {
   const { code, stdout, stderr } = await runTask(SHORT_SOAK);
   assert.equal(code, 0, stdout + stderr);
   assert.match(stdout, /^\| All +\| [1-9][\d,]* +\| [\d,]+ +\| 0 /m);
+  for (const outage of ["Connections refused", "503", "429 with `Retry-After`", "500", "No answer"]) {
+    assert.match(stdout, new RegExp(`^\\| ${outage} +\\| [1-9]`, "m"));
+  }
 });
 
-Deno.test("the soak fails when the cursor is moved too early", async () => {
+Deno.test("the soak fails when the cursor is moved too early, or a delivery does not wait", async () => {
   using copy = new Workspace();
   for (const name of ["src", "main.ts", "deno.json", "deno.lock"]) {
     cpSync(join(ROOT, name), copy.path(name), { recursive: true });
   }
   copy.write("src/listener/sound_loop.ts", copy.read("src/listener/loop.ts"));
   copy.write("src/listener/loop.ts", HASTY_LOOP);
+  copy.write("src/delivery/sound_owner.ts", copy.read("src/delivery/owner.ts"));
+  copy.write("src/delivery/owner.ts", IMPATIENT_OWNER);
   const bundling = await copy.spawn([Deno.execPath(), "bundle", "--output", "hasty.js", "main.ts"]).exit();
   assert.equal(bundling.code, 0, bundling.stderr);
 
@@ -42,4 +56,6 @@ Deno.test("the soak fails when the cursor is moved too early", async () => {
   assert.equal(code, 1);
   assert.match(stderr, /^error: Aviso.*: \d+ lost/m);
   assert.match(stderr, /^error: HTTP.*: \d+ lost/m);
+  assert.match(stderr, /^error: `retry_for`.*: \d+ given up/m);
+  assert.match(stderr, /^error: `retry_for`.*: \d+ out of order/m);
 });

@@ -12,7 +12,7 @@ function tallyOf(lanes: number, accepted: number, arrivals: number[]) {
   return checker.tally();
 }
 
-const CLEAN = { seed: 1, seconds: 1, phases: [], tallies: [], stalled: 0, orphans: 0 };
+const CLEAN = { seed: 1, seconds: 1, phases: [], outages: [], tallies: [], stalled: 0, orphans: 0 };
 
 Deno.test("the checker tells lost, repeated, out-of-order and invented deliveries apart", () => {
   const tally = tallyOf(1, 5, [1, 3, 2, 3, 1, 5, 6, NaN]);
@@ -24,6 +24,7 @@ Deno.test("the checker tells lost, repeated, out-of-order and invented deliverie
     repeated: 2,
     outOfOrder: 1,
     invented: 2,
+    givenUp: [],
   });
   assert.deepEqual(violations({ ...CLEAN, tallies: [tally] }), [
     "s: 1 lost, beginning with 4",
@@ -46,6 +47,16 @@ Deno.test("a delivery may beat its sender's receipt, and one with no receipt nee
   checker.arrive(number);
   checker.accept(number);
   assert.deepEqual(checker.tally().lost, []);
+});
+
+Deno.test("a delivery that was given up fails the soak, even if a retry brings it", () => {
+  const checker = new Checker("s");
+  checker.accept(checker.offer());
+  checker.giveUp("a 503");
+  checker.arrive(1);
+  assert.deepEqual(violations({ ...CLEAN, tallies: [checker.tally()] }), [
+    "s: 1 given up in spite of retry_for: a 503",
+  ]);
 });
 
 Deno.test("an idle stream, a stall and an orphan fail the soak", () => {

@@ -10,6 +10,7 @@ import { idle } from "./idle.ts";
 import { intake } from "./intake.ts";
 import { listeners } from "./listeners.ts";
 import { notifications } from "./notifications.ts";
+import { outage } from "./outage.ts";
 import { parked } from "./parked.ts";
 import { payload } from "./payload.ts";
 import { manyProbes, probes } from "./probes.ts";
@@ -31,6 +32,7 @@ export const GROUPS: Record<string, Record<string, Row>> = {
     "many-probes": manyProbes,
     idle,
     cluster,
+    outage,
   },
   growth: { notifications, stream, reply, payload, listeners, round, backlog, parked },
   limits: { "command-limits": commandLimits, "request-limits": requestLimits },

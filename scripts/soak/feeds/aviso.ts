@@ -1,13 +1,17 @@
 import type { Checker } from "../checker.ts";
-import { type Feed, orderOf, payloadFor, webhookFor, type World } from "../world.ts";
+import { deliveryTo, type Feed, payloadFor, type World } from "../world.ts";
 
 /** Each `marsClass` is a subscription, and so a cursor, of its own. */
-export function avisoFeed(world: World, checker: Checker, marsClass: string): Feed {
+export function avisoFeed(
+  world: World,
+  checker: Checker,
+  marsClass: string,
+  delivery = deliveryTo(world, checker),
+): Feed {
   const identifiers = { class: marsClass };
-  const triggers = [webhookFor(world, checker)];
   return {
     checkers: [checker],
-    listeners: [{ name: marsClass, event: "mars", identifiers, ...orderOf(checker), triggers }],
+    listeners: [{ name: marsClass, event: "mars", identifiers, ...delivery }],
     pause: 25,
     send() {
       const n = checker.offer();

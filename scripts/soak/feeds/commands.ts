@@ -34,7 +34,7 @@ class Runs {
 export function notifyFeed(world: World, checker: Checker): Feed {
   const listeners = [{ event: "note", source: "journal", triggers: [webhookFor(world, checker)] }];
   // Without the daemon's base_url, `notify` writes to the journal.
-  const config = world.site.write("notify.yaml", { listeners });
+  const config = world.site.write("notify.yaml", { listeners, journal: world.journal });
   const runs = new Runs();
   return {
     checkers: [checker],

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { Checker } from "../checker.ts";
-import { type Feed, orderOf, payloadFor, webhookFor, type World } from "../world.ts";
+import { deliveryTo, type Feed, payloadFor, webhookFor, type World } from "../world.ts";
 
 const RESEND_PAUSE = 50;
 
@@ -28,8 +28,14 @@ function posting({ port }: World, checker: Checker, event: string, listener: obj
   };
 }
 
-export function intakeFeed(world: World, checker: Checker, event: string): Feed {
-  return posting(world, checker, event, { ...orderOf(checker), triggers: [webhookFor(world, checker)] });
+export function intakeFeed(
+  world: World,
+  checker: Checker,
+  event: string,
+  delivery = deliveryTo(world, checker),
+): Feed {
+  // On NATS, only one at a time keeps an order.
+  return posting(world, checker, event, world.journal ? { ...delivery, concurrency: 1 } : delivery);
 }
 
 /** Its first failure parks a delivery, which then arrives by `failed retry`. */

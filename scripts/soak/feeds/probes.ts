@@ -1,6 +1,7 @@
 import { serve } from "../../bench/sink.ts";
 import { Checker } from "../checker.ts";
-import { type Feed, webhook, type World } from "../world.ts";
+import type { Receiver } from "../receiver.ts";
+import { type Feed, RETRY_FOR, webhook, type World } from "../world.ts";
 
 const PODS = 4;
 
@@ -19,9 +20,15 @@ interface Pod {
   alertedAt: number;
 }
 
-/** Pods that break and heal. Each change must arrive twice: through `on_probe`, and through a listener. */
-export function probesFeed({ receiver }: World): Feed & AsyncDisposable {
-  const checkers = [new Checker("Probes, `on_probe`", PODS), new Checker("Probes, a listener", PODS)];
+/**
+ * Pods that break and heal. Each change must arrive twice: through `on_probe`, and through a listener.
+ * With `unreliable`, the alerts go there and have `retry_for`, and the pods go on changing while they wait.
+ */
+export function probesFeed({ receiver }: World, name: string, unreliable?: Receiver): Feed & AsyncDisposable {
+  const streams = unreliable
+    ? ["`retry_for`: probes, `on_probe`", "Those probes, a listener"]
+    : ["Probes, `on_probe`", "Probes, a listener"];
+  const checkers = streams.map((stream) => new Checker(stream, PODS));
   const [alerts, events] = checkers;
   const pods = Array.from({ length: PODS }, (): Pod => ({ isDown: false, alertedAt: -Infinity }));
   const numbers = new Map<string, number>();
@@ -31,8 +38,8 @@ export function probesFeed({ receiver }: World): Feed & AsyncDisposable {
 
   /** A pod changes only once its last change is alerted, so a new id belongs to that change or to none. */
   function identify(body: string): { pod: Pod; number: number } {
-    const { pod: name, transition, transition_id }: Transition = JSON.parse(body);
-    const pod = pods[Number(name.at(-1))];
+    const { pod: podName, transition, transition_id }: Transition = JSON.parse(body);
+    const pod = pods[Number(podName.at(-1))];
     if (!numbers.has(transition_id) && pod.unmatched && pod.isDown === (transition === "failure")) {
       numbers.set(transition_id, pod.unmatched);
       pod.unmatched = undefined;
@@ -40,25 +47,32 @@ export function probesFeed({ receiver }: World): Feed & AsyncDisposable {
     return { pod, number: numbers.get(transition_id) ?? NaN };
   }
 
-  const url = receiver.route((body) => {
+  const arriveAt = (checker: Checker) => (body: string): void => {
     const { pod, number } = identify(body);
-    alerts.arrive(number);
-    if (number === pod.unalerted) Object.assign(pod, { unalerted: undefined, alertedAt: performance.now() });
-  });
-  const eventsUrl = receiver.route((body) => events.arrive(identify(body).number));
+    checker.arrive(number);
+    if (number === pod.unalerted && checker === (unreliable ? events : alerts)) {
+      Object.assign(pod, { unalerted: undefined, alertedAt: performance.now() });
+    }
+  };
+  const target = {
+    url: (unreliable ?? receiver).route(arriveAt(alerts)),
+    retry_for: unreliable && RETRY_FOR,
+  };
+  const eventsUrl = receiver.route(arriveAt(events));
   const http_get = { path: "/{{ordinal}}", port: server.addr.port };
   return {
     checkers,
     services: [{
       scope: "soak",
-      name: "api",
+      name,
       replicas: PODS,
       probes: { liveness: { http_get, period: "100ms", timeout: "60s", failure_threshold: 2 } },
-      on_probe: { failure: { url }, recovery: { url } },
+      on_probe: { failure: target, recovery: target },
     }],
     listeners: [{
+      name,
       event: "probe",
-      identifiers: { name: "api" },
+      identifiers: { name },
       triggers: [webhook(eventsUrl, "{{ notification.payload }}")],
     }],
     pause: 100,
