@@ -64,7 +64,7 @@ const label = converted(
   asText,
 );
 
-function parsePath(written: string): string[] {
+export function parsePath(written: string): string[] {
   const path = written.replace(/^notification\./, "").split(".");
   return isPossiblePath(path) && !path.includes("") ? path : refuse(PATH_RULE);
 }

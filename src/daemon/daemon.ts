@@ -6,6 +6,7 @@ import { KeyedMutex } from "../util/keyed_mutex.ts";
 import type { Store } from "../store/store.ts";
 import { persistently } from "../store/persist.ts";
 import { applyRetention, register } from "../store/config_registry.ts";
+import { History } from "../history/history.ts";
 import { Prober } from "../probes/prober.ts";
 import { Retrier, type RetryResult, RetryUnderWay, UNKNOWN } from "../delivery/retrier.ts";
 import { Selection, StoredDeliveries } from "../delivery/stored.ts";
@@ -147,6 +148,7 @@ export class Daemon {
       settings: config.http!,
       reservedEvents: config.reservedEvents,
       journal: this.#journal!,
+      history: new History(this.#journal!, config),
       prober: this.#prober!,
       hasStoppedListener: () => this.pool.hasStopped,
       stopping: () => this.options.stop.aborted ? this.#awaited() : undefined,

@@ -4,6 +4,7 @@ import { handlerOf, type RequestHandler, type Routing } from "./exchange.ts";
 import { checkLoopbackHost, checkNotForeign, checkToken } from "./guards.ts";
 import { addIntakeRoutes } from "./intake/routes.ts";
 import { errorReply, Refusal, withoutRepeats } from "./refusal.ts";
+import { addEventRoutes } from "./api/events.ts";
 import { addStatusRoutes } from "./api/status.ts";
 
 function takes(app: Hono<Routing>, method: string, path: string): boolean {
@@ -28,6 +29,7 @@ export function createApp(backend: Backend): RequestHandler {
   });
   addIntakeRoutes(app, backend);
   addStatusRoutes(app, backend);
+  addEventRoutes(app, backend);
   app.notFound(({ req: { path } }) => {
     const allowed = ["GET", "POST"].filter((method) => takes(app, method, path)).join(", ");
     if (!allowed) return errorReply(new Refusal(404, "NOT_FOUND", "there is no such route or hook"), log);

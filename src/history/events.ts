@@ -1,0 +1,75 @@
+// What the history tells, as `events` prints it and the API sends it. Write it with `JSON.stringify`.
+import { InputError } from "../util/errors.ts";
+import type { Json, JsonObject } from "../util/json.ts";
+import { type Notification, parseSequence, type Sequence } from "../model/notification.ts";
+
+/** Where listeners differ, a notification has the first of their outcomes in this list. */
+export const OUTCOMES = ["parked", "waiting", "pending", "dropped", "delivered", "filtered"] as const;
+export type Outcome = typeof OUTCOMES[number];
+
+export interface EventSummary {
+  readonly id: string;
+  readonly event_type: string;
+  /** A number, with all its digits. */
+  readonly sequence: Json;
+  readonly received_at: string;
+  readonly identifier: JsonObject;
+  readonly payload: Json;
+  readonly outcome: Outcome;
+}
+
+/** Each text is its last 4 KiB. */
+export interface Attempt {
+  readonly at: string;
+  readonly duration_ms: number;
+  readonly status?: number;
+  readonly reply?: string;
+  readonly exit_code?: number;
+  readonly stdout?: string;
+  readonly stderr?: string;
+  readonly error?: string;
+}
+
+/** What one trigger, or one `on_probe` target, did with a notification. */
+export interface DeliveryStory {
+  /** The listener's name, or the service's `scope/name`. */
+  readonly listener: string;
+  readonly trigger: string;
+  /** `failed` is for a trigger that gave up and parked nothing. */
+  readonly outcome: Exclude<Outcome, "filtered"> | "failed";
+  readonly attempts: readonly Attempt[];
+  /** While it is parked or waiting: its id for `failed`, and why. */
+  readonly failed_id?: string;
+  readonly reason?: string;
+}
+
+/** A listener that did not take a notification. */
+export interface Rejection {
+  readonly listener: string;
+  /** The first condition that it failed, such as `payload.total: {"gt":100}`. */
+  readonly condition: string;
+}
+
+export interface EventStory extends EventSummary {
+  readonly deliveries: readonly DeliveryStory[];
+  readonly filtered: readonly Rejection[];
+}
+
+export interface EventPage {
+  /** Newest first. */
+  readonly events: readonly EventSummary[];
+  /** The `cursor` of the next page. Null on the last. */
+  readonly next: string | null;
+}
+
+export function eventId({ event_type, sequence }: Pick<Notification, "event_type" | "sequence">): string {
+  return `${event_type}@${sequence}`;
+}
+
+/** An event type may hold an @ itself. */
+export function parseEventId(id: string): { event: string; sequence: Sequence } {
+  const at = id.lastIndexOf("@");
+  const sequence = parseSequence(id.slice(at + 1));
+  if (at < 1 || sequence === undefined) throw new InputError("an id is EVENT@SEQUENCE, such as order@12");
+  return { event: id.slice(0, at), sequence };
+}

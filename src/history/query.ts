@@ -1,0 +1,103 @@
+// What to list, from flags or from query parameters.
+import { parsePath } from "../config/listeners.ts";
+import { compileCondition } from "../model/filter.ts";
+import { type Notification, notificationValue, PATH_RULE } from "../model/notification.ts";
+import { parseDuration } from "../util/duration.ts";
+import { InputError } from "../util/errors.ts";
+import { timeOf } from "../util/time.ts";
+import { type Outcome, OUTCOMES } from "./events.ts";
+
+export const DEFAULT_LIMIT = 50;
+export const LARGEST_PAGE = 1000;
+
+export interface EventQuery {
+  readonly event?: string;
+  /** Keeps what this listener or service has to do with, and gives its outcome alone. */
+  readonly listener?: string;
+  readonly where?: readonly { readonly path: readonly string[]; readonly value: string }[];
+  readonly search?: string;
+  readonly outcome?: Outcome;
+  /** In milliseconds since the epoch. */
+  readonly since?: number;
+  readonly limit?: number;
+  /** An earlier page's `next`. */
+  readonly cursor?: string;
+}
+
+function parseWhere(written: string): { path: string[]; value: string } {
+  const at = written.indexOf("=");
+  if (at < 0) throw new InputError("where must be PATH=VALUE, such as identifier.order=1234");
+  try {
+    return { path: parsePath(written.slice(0, at)), value: written.slice(at + 1) };
+  } catch {
+    throw new InputError(`the path of where ${PATH_RULE}`);
+  }
+}
+
+function parseSince(written: string, now: number): number {
+  const age = parseDuration(written);
+  const time = age !== undefined ? now - age : /^\d+$/.test(written) ? NaN : timeOf(written);
+  if (!Number.isNaN(time)) return time;
+  throw new InputError("since must be a duration such as 8h, or a time such as 2026-06-01T12:00:00Z");
+}
+
+function parseOutcome(written: string): Outcome {
+  const outcome = OUTCOMES.find((each) => each === written);
+  if (outcome) return outcome;
+  throw new InputError(`outcome must be one of ${OUTCOMES.join(", ")}`);
+}
+
+function parseLimit(written: string): number {
+  if (/^\d{1,15}$/.test(written) && Number(written) > 0) return Number(written);
+  throw new InputError("limit must be a whole number, at least 1");
+}
+
+/** `written` gives each value of a parameter. An empty one, as a form sends it, is left out. */
+export function parseQuery(
+  written: (name: string) => readonly string[] | undefined,
+  now: number,
+): EventQuery {
+  const all = (name: string): string[] => written(name)?.filter(Boolean) ?? [];
+  const one = <Value>(name: string, parse: (text: string) => Value): Value | undefined =>
+    all(name).map(parse).at(-1);
+  return {
+    event: one("event", String),
+    listener: one("listener", String),
+    where: all("where").map(parseWhere),
+    search: one("search", String),
+    outcome: one("outcome", parseOutcome),
+    since: one("since", (text) => parseSince(text, now)),
+    limit: one("limit", parseLimit),
+    cursor: one("cursor", String),
+  };
+}
+
+/** Both steps are needed to make ß, ẞ and ss equal, and σ and ς. */
+function foldCase(text: string): string {
+  return text.toLowerCase().toUpperCase().normalize();
+}
+
+/** The longest part of a search that JSON writes as it is. */
+export function plainPart(search: string): string {
+  return foldCase(search).split(/["\\\p{Cc}]/u).reduce((best, part) =>
+    part.length > best.length ? part : best
+  );
+}
+
+/** Tests all that the notification alone decides. */
+export function matcherOf(
+  { event, where = [], search }: EventQuery,
+): (notification: Notification) => boolean {
+  const conditions = where.map(({ path, value }) => (
+    { path, holds: compileCondition(value === "null" ? [value, null] : value) }
+  ));
+  const spellings = search ? [search, JSON.stringify(search).slice(1, -1)].map(foldCase) : undefined;
+  return (notification) => {
+    const { event_type, identifier, payload } = notification;
+    if ((event ?? event_type) !== event_type) return false;
+    if (!conditions.every(({ path, holds }) => holds(notificationValue(notification, path)))) return false;
+    if (!spellings) return true;
+    const text = foldCase(`${event_type}\n${JSON.stringify(identifier)}\n${JSON.stringify(payload)}`);
+    return spellings.some((spelling) => text.includes(spelling));
+  };
+}
