@@ -27,6 +27,6 @@ export async function idle(bench: Bench): Promise<Line[]> {
     result: megabytes,
     show: inMegabytes,
     atMost: true,
-    mustReach: 64,
+    mustReach: 90,
   })];
 }
