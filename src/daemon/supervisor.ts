@@ -116,7 +116,7 @@ export class ListenerSupervisor {
       park: journal &&
         ((notification, failure) =>
           persistently(() => parkDelivery(journal, runtime.clock, notification, failure), runtime, stop)),
-      announce: journal && listener.event !== OWN_EVENT ? outageAnnouncer(journal, runtime) : undefined,
+      announce: journal && listener.event !== OWN_EVENT ? outageAnnouncer(journal) : undefined,
       observe: (event, subject) => {
         observe(event, subject);
         if (subject.isRetry) return;

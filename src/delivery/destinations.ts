@@ -2,14 +2,13 @@ import type { Runtime } from "../io/runtime.ts";
 import type { AttemptFailed } from "../model/failure.ts";
 import type { TimerSet } from "../store/timers.ts";
 import { MINUTE } from "../util/duration.ts";
+import { type Announce, OutageTeller } from "./outage_teller.ts";
 import { type Outage, outageKey, waitAfter, type WaitEntry } from "./waiting.ts";
 
 const DOWN_STATUSES = [408, 429, 502, 503, 504];
 /** This many different notifications that fail, with no success between them, make an outage. */
 const LONGEST_RUN = 5;
 const ONE_TRY = AbortSignal.abort();
-
-export type Announce = (kind: "down" | "up", outage: Outage) => Promise<void>;
 
 /** An attempt whose failure may pass. */
 export interface FailedAttempt extends Pick<Outage, "destination" | "listener" | "trigger" | "reason"> {
@@ -38,19 +37,25 @@ export class Destinations {
   readonly outages = new Map<string, Outage>();
   #runs = new Map<string, Set<string>>();
   #backAt = new Map<string, number>();
-  #announcing = Promise.resolve();
+  readonly teller: OutageTeller;
 
   constructor(
     private readonly timers: TimerSet<WaitEntry>,
     private readonly runtime: Pick<Runtime, "clock" | "log">,
-    private readonly announce: Announce | undefined,
-  ) {}
+    announce: Announce | undefined,
+  ) {
+    this.teller = new OutageTeller(
+      announce,
+      (destination, change) => this.#update(destination, change),
+      runtime,
+    );
+  }
 
   /** Follows what is stored. */
   set(destination: string, outage: Outage | undefined): void {
-    if (outage) return void this.outages.set(destination, outage);
-    this.outages.delete(destination);
-    this.#backAt.set(destination, this.runtime.clock.elapsed());
+    if (outage) this.teller.note(outage);
+    if (outage && !outage.isOver) this.outages.set(destination, outage);
+    else if (this.outages.delete(destination)) this.#backAt.set(destination, this.runtime.clock.elapsed());
   }
 
   /** It took a notification, or refused one for good. Only a trial ends an outage: others began before it. */
@@ -63,8 +68,7 @@ export class Destinations {
       listener,
       trigger,
     });
-    this.#update(destination, () => undefined);
-    this.#announcing = this.#announcing.then(() => this.announce?.("up", outage));
+    this.#update(destination, (old) => old && { ...old, isOver: true });
   }
 
   /** Returns the ids of the earlier deliveries that turn out to have met an outage. */
@@ -107,11 +111,7 @@ export class Destinations {
       listener,
       trigger,
     });
-    const stored = this.#update(destination, (old) => old ?? outage);
-    this.#announcing = this.#announcing.then(async () => {
-      // Of several workers that notice it, the one whose record is stored tells of it.
-      if ((await stored ?? outage).id === outage.id) await this.announce?.("down", outage);
-    });
+    this.#update(destination, (old) => old && !old.isOver ? old : outage);
   }
 
   #prolong({ destination, failure, reason, trial }: FailedAttempt): void {
@@ -119,8 +119,8 @@ export class Destinations {
     if (!trial && failure.retryAfterMs === undefined) return;
     const trials = known.trials + (trial === "first" ? 1 : 0);
     const due = Math.max(known.due, this.#nextTrial(trial === "first" ? trials : 0, failure));
-    const next = { ...known, trials, due, reason, isSuspected: isSuspicion(failure) };
-    this.#update(destination, (old) => old && { ...next, id: old.id });
+    const next = { trials, due, reason, isSuspected: isSuspicion(failure) };
+    this.#update(destination, (old) => old && { ...old, ...next });
   }
 
   /** Makes every trial due, as when the triggers have changed. */
@@ -130,14 +130,9 @@ export class Destinations {
     }
   }
 
-  #update(destination: string, change: (old?: Outage) => Outage | undefined): Promise<WaitEntry | undefined> {
+  #update(destination: string, change: (old?: Outage) => Outage | undefined): Promise<Outage | undefined> {
     // A record that is never stored costs only a repeated event.
     return this.timers.update(outageKey(destination), (old) => change(old as Outage), ONE_TRY)
-      .catch(() => undefined);
-  }
-
-  /** Resolves once the events so far are published. */
-  announced(): Promise<void> {
-    return this.#announcing;
+      .catch(() => undefined) as Promise<Outage | undefined>;
   }
 }

@@ -1,11 +1,12 @@
 // The `bellhop` event, with which bellhop tells listeners of its own trouble.
 import type { Runtime } from "../io/runtime.ts";
 import { registered } from "../store/config_registry.ts";
+import { repeatKey } from "../store/publishing.ts";
 import type { Store } from "../store/store.ts";
 import { reasonOf } from "../util/errors.ts";
 import type { JsonObject } from "../util/json.ts";
 import { isoTime } from "../util/time.ts";
-import type { Announce } from "./destinations.ts";
+import type { Announce } from "./outage_teller.ts";
 
 export const OWN_EVENT = "bellhop";
 
@@ -15,10 +16,11 @@ export async function publishOwnEvent(
   kind: "parked" | "stopped" | "down" | "up",
   listener: string,
   payload: JsonObject,
+  repeatKey?: string,
 ): Promise<void> {
   const readers = await registered(journal, "readers");
   if (!readers.some(({ event }) => event === OWN_EVENT)) return;
-  await journal.log.append([{ event_type: OWN_EVENT, identifier: { kind, listener }, payload }], {
+  await journal.log.append([{ event_type: OWN_EVENT, identifier: { kind, listener }, payload, repeatKey }], {
     own: true,
   });
 }
@@ -28,9 +30,13 @@ export function warnOfJournal({ log }: Pick<Runtime, "log">): (error: unknown) =
   return (error) => log("warn", "journal.unavailable", reasonOf(error));
 }
 
-export function outageAnnouncer(journal: Store, runtime: Pick<Runtime, "log">): Announce {
-  return (kind, { listener, trigger, reason, since }) =>
-    publishOwnEvent(journal, kind, listener, { reason, trigger, since: isoTime(since) }).catch(
-      warnOfJournal(runtime),
+export function outageAnnouncer(journal: Store): Announce {
+  return (kind, { id, listener, trigger, reason, since }) =>
+    publishOwnEvent(
+      journal,
+      kind,
+      listener,
+      { reason, trigger, since: isoTime(since) },
+      repeatKey(OWN_EVENT, kind, id),
     );
 }

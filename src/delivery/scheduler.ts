@@ -6,10 +6,10 @@ import { SECOND } from "../util/duration.ts";
 import { Wakeup } from "../util/wakeup.ts";
 import type { BusyTrigger } from "./chain.ts";
 import { ChainSet } from "./chains.ts";
-import type { Announce } from "./destinations.ts";
 import { type DeliveryObserver, logRecordOf } from "./events.ts";
 import { errorOf, failureOf } from "./failure.ts";
 import { type ListRef, refTo, relocate } from "./list_ref.ts";
+import type { Announce } from "./outage_teller.ts";
 import type { Owner } from "./owner.ts";
 import type { Failure } from "./parked.ts";
 import { type Delivery, type Result, runSteps, type StepContext, type Wait } from "./steps.ts";
@@ -347,7 +347,7 @@ export class Scheduler {
       for (const row of left) await this.#parkRow(row, (await this.#rows.notificationOf(row))!);
     } finally {
       await this.#list.timers.close();
-      await Promise.all([this.#rows.removed(), this.#list.destinations.announced()]);
+      await Promise.all([this.#rows.removed(), this.#list.destinations.teller.close()]);
       this.#chains.close();
     }
   }

@@ -1,7 +1,8 @@
 import type { Runtime } from "../io/runtime.ts";
 import type { WaitStore } from "../store/memory.ts";
 import type { TimerOptions, TimerSet } from "../store/timers.ts";
-import { type Announce, Destinations } from "./destinations.ts";
+import { Destinations } from "./destinations.ts";
+import type { Announce } from "./outage_teller.ts";
 import type { Owner } from "./owner.ts";
 import type { Delivery } from "./steps.ts";
 import { WaitQueue } from "./wait_queue.ts";
@@ -75,12 +76,14 @@ export class WaitList {
         else {
           this.destinations.set(entry.destination, value && entry);
           this.#trialsDue.delete(entry.destination);
-          if (!value) this.#offerHeld(entry.destination);
+          if (!value || entry.isOver) this.#offerHeld(entry.destination);
         }
         this.onChange();
       },
-      onDue: (key, entry) =>
-        entry.type === "delivery" ? this.#queue.offer(key) : void this.#trialsDue.add(entry.destination),
+      onDue: (key, entry) => {
+        if (entry.type === "delivery") this.#queue.offer(key);
+        else if (!entry.isOver) this.#trialsDue.add(entry.destination);
+      },
       onSettled: this.onChange,
     };
   }

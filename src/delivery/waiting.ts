@@ -51,6 +51,10 @@ export interface Outage extends Timer {
   readonly trials: number;
   /** Only a run of failures says that it is down, and the notifications may be at fault. */
   readonly isSuspected: boolean;
+  /** Its `down` event is published. */
+  readonly isTold?: boolean;
+  /** The destination is back, and the record stays only until its `up` event is published. */
+  readonly isOver?: boolean;
 }
 
 export type WaitEntry = Waiting | Outage;

@@ -71,7 +71,7 @@ export class AlertSender {
     this.scheduler = new Scheduler(this.#setup.owner, runtime, {
       stop: options.stop,
       store: journal,
-      announce: outageAnnouncer(journal, runtime),
+      announce: outageAnnouncer(journal),
       park: (notification, failure) =>
         parkDelivery(journal, runtime.clock, notification, failure).catch((error) => {
           runtime.log(

@@ -29,7 +29,9 @@ export function waitingStatus(
 ): WaitingStatus {
   const outages = new Map<string, { outage: Outage; held: number; hasTrial: boolean }>();
   for (const [, outage] of entries) {
-    if (outage.type === "outage") outages.set(outage.destination, { outage, held: 0, hasTrial: false });
+    if (outage.type === "outage" && !outage.isOver) {
+      outages.set(outage.destination, { outage, held: 0, hasTrial: false });
+    }
   }
   const owners = new Map<string, Map<string, boolean>>();
   function waitsFor(row: Waiting): WaitsFor {

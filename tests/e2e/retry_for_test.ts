@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
 import { range, Scene, sequences } from "../support/aviso/scene.ts";
 import { lines, until, Workspace } from "../support/bellhop.ts";
 import { assertSucceeded, listenerFile, numbered } from "../support/dispatch.ts";
+import { Fleet } from "../support/fleet.ts";
 import { BRISK, Site } from "../support/probes.ts";
 import { Receiver } from "../support/receiver.ts";
 import { waitingCases } from "../support/waiting_cases.ts";
@@ -62,3 +64,25 @@ Deno.test("probe leaves an alert that waits to its next run", async () => {
   await site.run(["probe"]);
   assert.deepEqual([site.receiver.bodies, await site.parked()], [[body], []]);
 });
+
+for (const isKilled of [true, false]) {
+  Deno.test(`down and up that could not be published are told ${isKilled ? "after kill -9" : "later"}`, async () => {
+    await using fleet = new Fleet({ sharesDataDir: true });
+    const own = fleet.listener("bellhop", {}, { body_template: '"{{ notification.identifier.kind }}"' });
+    fleet.configure({ listeners: [fleet.listener("job", {}, { retry_for: "1h" }), own] });
+    const worker = await fleet.worker();
+    using journal = new DatabaseSync(fleet.space.path("data/journal.db"), { timeout: 10_000 });
+    journal.exec(`CREATE TRIGGER refuse BEFORE INSERT ON notifications WHEN NEW.event = 'bellhop'
+      BEGIN SELECT RAISE(ABORT, 'refused'); END`);
+    fleet.receiver.script.push(503);
+    await worker.publish("job", 1);
+    await fleet.delivered("job", 2);
+    await until(async () => (await fleet.json("status"))[0].waiting.count === 0);
+    assert.deepEqual((await fleet.json("status"))[0].waiting.outages, []);
+    if (isKilled) await worker.process.stop("SIGKILL");
+    journal.exec("DROP TRIGGER refuse");
+    if (isKilled) await fleet.worker();
+    assert.deepEqual(await fleet.delivered("bellhop", 2), ['"down"', '"up"']);
+    await until(() => !journal.prepare("SELECT 1 FROM records WHERE kind = 'waiting'").get());
+  });
+}
