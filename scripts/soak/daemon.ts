@@ -20,7 +20,9 @@ export class Daemon implements AsyncDisposable {
   async stop(signal: Deno.Signal): Promise<void> {
     this.signal(signal);
     const result = await this.#running.exit();
-    if (signal !== "SIGKILL") expectSuccess(result);
+    // The cause may lie far back in its log.
+    const errors = result.stderr.split("\n").filter((line) => /^error/i.test(line)).join("\n");
+    if (signal !== "SIGKILL") expectSuccess({ ...result, stderr: errors || result.stderr });
   }
 
   async reload(): Promise<void> {

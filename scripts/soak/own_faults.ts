@@ -20,6 +20,8 @@ async function fillDisk({ site, daemon }: Stage): Promise<void> {
   await limit("1");
   await pause(PAST_DEADLINE);
   await limit("unlimited");
+  // An Aviso listener that could not save its cursor has stopped, until a reload.
+  await daemon.reload();
 }
 
 async function addSilentPods({ daemon, configure }: Stage): Promise<void> {
