@@ -347,7 +347,7 @@ export class Scheduler {
       for (const row of left) await this.#parkRow(row, (await this.#rows.notificationOf(row))!);
     } finally {
       await this.#list.timers.close();
-      await Promise.all([this.#rows.removed(), this.#list.destinations.teller.close()]);
+      await Promise.all([this.#rows.close(), this.#list.destinations.teller.close()]);
       this.#chains.close();
     }
   }

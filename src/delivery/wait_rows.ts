@@ -18,6 +18,7 @@ export function inlineNotification({ body, sequence }: Waiting): Notification | 
 export class WaitRows {
   #bodies: Pick<Table<string>, "get" | "update">;
   #removals = new Set<Promise<unknown>>();
+  #closing = new AbortController();
 
   constructor(
     private readonly list: WaitList,
@@ -71,14 +72,16 @@ export class WaitRows {
 
   /** It leaves the list at once. If that is never stored, the delivery is repeated. */
   remove({ id, body }: Waiting): void {
-    const removal = this.list.timers.update(id, () => undefined, this.stop)
+    const removal = this.list.timers.update(id, () => undefined, this.#closing.signal)
       .then(() => body ?? this.#bodies.update(id, () => undefined))
       .catch(() => {})
       .finally(() => this.#removals.delete(removal));
     this.#removals.add(removal);
   }
 
-  async removed(): Promise<void> {
+  /** Resolves once the removals are stored, or have had one more try. A run from cron has to end. */
+  async close(): Promise<void> {
+    this.#closing.abort();
     await Promise.all(this.#removals);
   }
 }

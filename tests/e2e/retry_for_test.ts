@@ -86,3 +86,19 @@ for (const isKilled of [true, false]) {
     await until(() => !journal.prepare("SELECT 1 FROM records WHERE kind = 'waiting'").get());
   });
 }
+
+Deno.test("listen --once ends although a lock keeps it from removing a delivered row", async () => {
+  await using fleet = new Fleet({ sharesDataDir: true });
+  fleet.configure({ listeners: [fleet.listener("job", {}, { retry_for: "1h" })] });
+  const worker = await fleet.worker();
+  fleet.receiver.otherwise = () => new Response(null, { status: 500, headers: { "retry-after": "3000" } });
+  await worker.publish("job", 1);
+  await worker.process.waitForStderr("bellhop.delivery.waiting");
+  await worker.process.stop();
+  // The edit makes it due.
+  fleet.configure({ listeners: [fleet.listener("job", {}, { retry_for: "2h" })] });
+  using journal = new DatabaseSync(fleet.space.path("data/journal.db"), { timeout: 10_000 });
+  fleet.receiver.otherwise = () => (journal.exec("BEGIN IMMEDIATE"), 200);
+  assert.equal((await fleet.start("listen", "--once").exit()).code, 0);
+  assert.deepEqual(fleet.bodies("job"), ["1", "1"]);
+});
