@@ -31,6 +31,8 @@ export interface Owner {
   readonly onFailure: "stop" | "park";
   /** One of its triggers has `retry_for`. */
   readonly mayWait: boolean;
+  /** Changes when a listener's order keys do. */
+  readonly ordering?: string;
   /** A listener has only one. */
   routeOf(notification?: Notification): Route;
   owns(entry: WaitEntry): boolean;
@@ -74,6 +76,7 @@ export function listenerOwner(listener: Listener, id = ""): Owner {
     concurrency,
     onFailure,
     mayWait: destinations.length > 0,
+    ordering: onFailure === "stop" ? "" : listener.orderBy?.join("."),
     routeOf: () => route,
     owns: (entry) => entry.type === "outage" ? destinations.includes(entry.destination) : entry.owner === id,
   };

@@ -54,6 +54,7 @@ export class Scheduler {
   #context!: StepContext;
   #replaced!: AbortController;
   #loading: Promise<void> | undefined;
+  #rekeying: Promise<void> | undefined;
   #running = 0;
   #arrivals = 0;
   #isPumping = false;
@@ -70,6 +71,7 @@ export class Scheduler {
       this.#hurryChanged();
     });
     this.#loading.catch(() => {});
+    if (options.store) this.#rekey();
   }
 
   #configure(): void {
@@ -97,7 +99,21 @@ export class Scheduler {
     this.#configure();
     this.#list.reassign(owner);
     this.#hurryChanged();
+    this.#rekey();
     this.#wake();
+  }
+
+  /** Nothing starts meanwhile, or it could overtake a row that has an old key. */
+  #rekey(): void {
+    if (this.owner.kind !== "trigger") return;
+    const rekeying = (this.#rekeying ?? this.#loading ?? Promise.resolve())
+      .then(() => this.#rows.rekey(this.owner))
+      .catch((error) => this.options.stop.aborted || this.#failed.abort(error))
+      .then(() => {
+        if (this.#rekeying === rekeying) this.#rekeying = undefined;
+        this.#wake();
+      });
+    this.#rekeying = rekeying;
   }
 
   /** Whoever edits a trigger has probably mended it. */
@@ -164,13 +180,15 @@ export class Scheduler {
     if (this.#running >= this.owner.concurrency) return true;
     const { size } = this.#list.timers.entries;
     if (size === 0) return false;
-    if (this.#isPumping || (!this.options.store && size >= MOST_ROWS_IN_MEMORY)) return true;
+    if (this.#isPumping || this.#rekeying || (!this.options.store && size >= MOST_ROWS_IN_MEMORY)) {
+      return true;
+    }
     return this.#list.holdsBack(this.owner.routeOf().orderKey?.(notification, 0), order, this.#running === 0);
   }
 
   /** Nothing runs, and nothing is due. */
   get #isAtRest(): boolean {
-    return this.#running === 0 && !this.#isPumping && !this.#list.timers.isAboutToFire;
+    return this.#running === 0 && !this.#isPumping && !this.#rekeying && !this.#list.timers.isAboutToFire;
   }
 
   async #steps(delivery: Delivery, context: StepContext): Promise<Result> {
@@ -241,7 +259,8 @@ export class Scheduler {
     // Later, when the change that woke us is complete.
     queueMicrotask(() => {
       this.#isPumping = false;
-      const mayStart = !this.#isClosing && !this.options.stop.aborted && !this.failed.aborted;
+      const mayStart = !this.#isClosing && !this.#rekeying && !this.options.stop.aborted &&
+        !this.failed.aborted;
       while (mayStart && this.#running < this.owner.concurrency) {
         const turn = this.#list.next();
         if (!turn) break;

@@ -26,8 +26,9 @@ export class WaitQueue {
     if (row?.heldBy !== undefined) this.#held.getOrInsert(row.heldBy, new Set()).add(row);
     if (row) this.rows.set(id, row);
     else this.rows.delete(id);
-    if (row && !old) this.#join(row);
-    if (old && !row) this.#leave(old);
+    const hasMoved = !row || !old || row.key !== old.key;
+    if (old && hasMoved) this.#leave(old);
+    if (row && hasMoved) this.#join(row);
     this.offer(id);
     if (this.rows.size > 0) return;
     // Only the process that fires the timers takes from these.

@@ -14,6 +14,10 @@ export function inlineNotification({ body, sequence }: Waiting): Notification | 
   return body === undefined ? undefined : decodeEntry(body, parseSequence(sequence)!);
 }
 
+function keyOf(owner: Owner, notification: Notification): Pick<Waiting, "key" | "ordering"> {
+  return { key: owner.routeOf().orderKey?.(notification, 0), ordering: owner.ordering };
+}
+
 /** Writes, reads and removes the rows of waiting deliveries. It waits out a journal that is unavailable. */
 export class WaitRows {
   #bodies: Pick<Table<string>, "get" | "update">;
@@ -52,7 +56,9 @@ export class WaitRows {
       event: notification.event_type,
       sequence: String(notification.sequence),
       body: isInline ? encodeEntry(notification) : undefined,
-      key: old ? old.key : route.orderKey?.(notification, index),
+      ...isInline
+        ? { key: old ? old.key : route.orderKey?.(notification, index) }
+        : keyOf(owner, notification),
       order,
       trigger: triggerName(route.triggers[index], index),
       ref: refTo(route.shapes(), index),
@@ -68,6 +74,15 @@ export class WaitRows {
   async notificationOf(row: Waiting): Promise<Notification | undefined> {
     const body = row.body ?? await persistently(() => this.#bodies.get(row.id), this.runtime, this.stop);
     return inlineNotification({ ...row, body });
+  }
+
+  /** Gives a listener's rows today's keys, after an edit of its `order_by` or `on_failure`. */
+  async rekey(owner: Owner): Promise<void> {
+    for (const row of this.list.rows.values().filter((row) => row.ordering !== owner.ordering).toArray()) {
+      if (this.stop.aborted) return;
+      const notification = await this.notificationOf(row);
+      if (notification) this.list.amend(row.id, () => keyOf(owner, notification));
+    }
   }
 
   /** It leaves the list at once. If that is never stored, the delivery is repeated. */

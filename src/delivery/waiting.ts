@@ -23,6 +23,8 @@ export interface Waiting extends Timer {
   readonly body?: string;
   /** Deliveries with an equal key go by their order, the lowest first. */
   readonly key?: string;
+  /** The `Owner.ordering` that made the key. */
+  readonly ordering?: string;
   readonly order: number;
   /** The trigger that it resumes at. */
   readonly trigger: string;
