@@ -57,7 +57,11 @@ const PARKED_FILTERS: Record<string, Option> = {
   "listener": { value: "NAME", help: "Only those of this listener, or of the service SCOPE/NAME" },
   "since": { value: "WHEN", help: "Only those parked since a UTC time, or within a duration such as 2h" },
 };
-const PARKED_CHOICE: Record<string, Option> = { "all": { help: "Every parked delivery" }, ...PARKED_FILTERS };
+const PARKED_CHOICE: Record<string, Option> = {
+  "all": { help: "Every parked delivery" },
+  ...PARKED_FILTERS,
+  "waiting": { help: "Make --all and the filters choose waiting deliveries, not parked ones" },
+};
 
 const DECLARED = [
   {

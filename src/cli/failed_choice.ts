@@ -3,10 +3,13 @@ import type { LoadedConfig } from "../config/load.ts";
 import { serviceKey } from "../config/services.ts";
 import { type Parked, ParkedStore } from "../delivery/parked.ts";
 import { Selection, type Stored, StoredDeliveries } from "../delivery/stored.ts";
+import { type WaitEntry, WAITING, type Waiting } from "../delivery/waiting.ts";
 import { parsePosition } from "../model/position.ts";
+import type { Store } from "../store/store.ts";
 import { parseDuration } from "../util/duration.ts";
 import { BellhopError, UsageError } from "../util/errors.ts";
 import { didYouMean } from "../util/spelling.ts";
+import { plural } from "../util/text.ts";
 import { timeOf } from "../util/time.ts";
 import type { Session } from "./session.ts";
 import { say } from "./stderr.ts";
@@ -26,15 +29,21 @@ function sinceFlag({ args, clock }: Session): number | undefined {
   );
 }
 
+async function waitingRows(journal: Store | undefined): Promise<Waiting[]> {
+  const entries = await journal?.timers.list<WaitEntry>(WAITING) ?? [];
+  return entries.map(([, entry]) => entry).filter((entry) => entry.type === "delivery");
+}
+
 /** Nothing was found under this name, which is an error only if nothing goes by it. */
 async function checkListener(
   name: string,
   config: LoadedConfig,
-  store: ParkedStore | undefined,
+  journal: Store | undefined,
 ): Promise<void> {
   const known = new Set([...config.listeners.map(({ name }) => name), ...config.services.map(serviceKey)]);
   if (known.has(name)) return;
-  for await (const { listener } of store?.scan() ?? []) known.add(listener);
+  for await (const { listener } of journal ? new ParkedStore(journal).scan() : []) known.add(listener);
+  for (const { listener } of await waitingRows(journal)) known.add(listener);
   if (known.has(name)) return;
   const names = [...known].sort();
   const more = names.length > NAMES_IN_HINT ? ` and ${names.length - NAMES_IN_HINT} more` : "";
@@ -55,7 +64,30 @@ export async function* filteredParked(session: Session, config: LoadedConfig): A
     isEmpty = false;
     yield parked;
   }
-  if (isEmpty && listener !== undefined) await checkListener(listener, config, store);
+  if (isEmpty && listener !== undefined) await checkListener(listener, config, journal);
+}
+
+async function filteredWaiting(session: Session, config: LoadedConfig): Promise<Waiting[]> {
+  const [listener, since = -Infinity] = [session.args.get("listener"), sinceFlag(session)];
+  const journal = await session.journal.ifAny(config);
+  const rows = (await waitingRows(journal))
+    .filter((row) => (listener ?? row.listener) === row.listener && row.since >= since);
+  if (rows.length === 0 && listener !== undefined) await checkListener(listener, config, journal);
+  return rows;
+}
+
+async function chosenByFlags(session: Session, config: LoadedConfig): Promise<Selection> {
+  if (session.args.has("waiting")) return Selection.of(await filteredWaiting(session, config));
+  const parked = await Selection.of(filteredParked(session, config));
+  const waiting = parked.size === 0 ? (await filteredWaiting(session, config)).length : 0;
+  if (waiting > 0) {
+    say(
+      `${
+        plural(waiting, "delivery is", "deliveries are")
+      } waiting, not parked. Add --waiting to choose what waits.`,
+    );
+  }
+  return parked;
 }
 
 export async function findStored(store: StoredDeliveries, id: string): Promise<Stored> {
@@ -74,7 +106,7 @@ export async function chosen(session: Session, config: LoadedConfig): Promise<Se
   if (byFlags === operands.length > 0) {
     throw new UsageError(`${args.topic} takes either ids or --all, --listener or --since`);
   }
-  if (byFlags) return Selection.of(filteredParked(session, config));
+  if (byFlags) return chosenByFlags(session, config);
   const store = new StoredDeliveries(await session.journal.existing(config));
   return Selection.of(await Promise.all([...new Set(operands)].map((id) => findStored(store, id))));
 }

@@ -78,6 +78,51 @@ const CASES: Record<string, (fleet: Fleet, configure: (config: object) => void) 
     assert.deepEqual([await fleet.delivered("new", 2), fleet.bodies("job")], [["1", "2"], ["1"]]);
   },
 
+  async "what waits follows an edit of on_failure and order_by"(fleet, configure) {
+    let isBroken = true;
+    const taken = answer(fleet, (_, body) => isBroken && body === '["a",1]' ? 500 : 200);
+    configure({ listeners: [fleet.listener("job", { on_failure: "stop" }, WAITS)] });
+    const worker = await fleet.worker();
+    await publish(worker, [["a", 1]]);
+    await worker.process.waitForStderr("bellhop.delivery.waiting");
+    configure({ listeners: [fleet.listener("job", { on_failure: "park", order_by: "payload.0" }, WAITS)] });
+    await reload(worker);
+    await publish(worker, [["a", 2], ["b", 3]]);
+    await until(() => taken("/job").includes('["b",3]'));
+    isBroken = false;
+    await until(() => taken("/job").length === 3);
+    assert.deepEqual(taken("/job"), ['["b",3]', '["a",1]', '["a",2]']);
+  },
+
+  async "the status shows a removed listener's deliveries, and failed drop --waiting discards them"(
+    fleet,
+    configure,
+  ) {
+    fleet.receiver.otherwise = 500;
+    const [job, other] = ["job", "other"].map((event) =>
+      fleet.listener(event, { order_by: "event_type" }, WAITS)
+    );
+    const waiting = async () => (await fleet.json("status"))[0].waiting;
+    const causes = async () =>
+      (await waiting()).items.map(({ waits_for }: { waits_for: string }) => waits_for);
+    configure({ listeners: [job, other] });
+    const worker = await fleet.worker();
+    await publish(worker, [1, 2]);
+    await until(async () => (await waiting()).count === 2);
+    await worker.publish("other", 3);
+    await until(async () => (await waiting()).count === 3);
+    assert.deepEqual(await causes(), ["retry", "turn", "retry"]);
+    configure({ listeners: [other] });
+    await reload(worker);
+    assert.deepEqual(await causes(), ["config", "config", "retry"]);
+    const drop = async (...flags: string[]) => (await fleet.start("failed", "drop", ...flags).exit()).stderr;
+    assert.match(await drop("--listener", "job"), /2 deliveries are waiting.*--waiting/);
+    assert.match(await drop("--waiting"), /takes either ids or/);
+    assert.match(await drop("--waiting", "--listener", "jbo"), /no listener or service "jbo"/);
+    assert.match(await drop("--waiting", "--listener", "job"), /2 waiting deliveries dropped/);
+    assert.deepEqual(await causes(), ["retry"]);
+  },
+
   async "listen --once tries what is due, and leaves the rest to its next run"(fleet, configure) {
     let isDown = true;
     const taken = answer(fleet, () => isDown ? 503 : 200);
