@@ -4,13 +4,11 @@ import { serviceKey } from "../config/services.ts";
 import { type Parked, ParkedStore } from "../delivery/parked.ts";
 import { Selection, type Stored, StoredDeliveries } from "../delivery/stored.ts";
 import { type WaitEntry, WAITING, type Waiting } from "../delivery/waiting.ts";
-import { parsePosition } from "../model/position.ts";
+import { parseSince, SINCE_RULE } from "../model/position.ts";
 import type { Store } from "../store/store.ts";
-import { parseDuration } from "../util/duration.ts";
 import { BellhopError, UsageError } from "../util/errors.ts";
 import { didYouMean } from "../util/spelling.ts";
 import { plural } from "../util/text.ts";
-import { timeOf } from "../util/time.ts";
 import type { Session } from "./session.ts";
 import { say } from "./stderr.ts";
 
@@ -19,14 +17,9 @@ const NAMES_IN_HINT = 10;
 function sinceFlag({ args, clock }: Session): number | undefined {
   const written = args.get("since");
   if (written === undefined) return undefined;
-  const duration = parseDuration(written);
-  if (duration !== undefined) return clock.now() - duration;
-  // `timeOf` would also take a bare number, and February 30.
-  const day = parsePosition(written.slice(0, 10));
-  if (day && "date" in day && !Number.isNaN(timeOf(written))) return timeOf(written);
-  throw new UsageError(
-    "--since must be a duration such as 2h, or a UTC time such as 2026-06-01 or 2026-06-01T12:00:00Z",
-  );
+  const since = parseSince(written, clock.now());
+  if (since === undefined) throw new UsageError(`--since ${SINCE_RULE}`);
+  return since;
 }
 
 async function waitingRows(journal: Store | undefined): Promise<Waiting[]> {

@@ -61,9 +61,14 @@ const hookName = v.pipe(
   v.check((name) => !OWN_EVENTS.includes(name), "is one of bellhop's own events"),
 );
 
+const token = v.optional(
+  secret(v.pipe(notBlank, v.regex(/^[!-~]*$/, "must be printable ASCII without spaces"))),
+);
+
 const entries = {
   listen: withDefault(address, "127.0.0.1:8700"),
-  token: v.optional(secret(v.pipe(notBlank, v.regex(/^[!-~]*$/, "must be printable ASCII without spaces")))),
+  token,
+  admin_token: token,
   max_body: withDefault(
     converted(size, (bytes) => bytes <= MAX_BODY ? bytes : refuse("must be at most 256MiB")),
     "25MiB",
@@ -74,9 +79,17 @@ const entries = {
 export type Hook = Fields<typeof hookEntries>;
 export type HttpSettings = Fields<typeof entries>;
 
+/** Whether others than this machine's users are meant to reach it. */
+export function isExposed({ listen, hooks }: HttpSettings): boolean {
+  return !isLoopback(listen.host) || Object.values(hooks).some(({ verify }) => verify);
+}
+
 export const httpField = mapping(entries, {
-  check({ listen, token, hooks }, report) {
-    if (token !== undefined) return;
+  check({ listen, token, admin_token, hooks }, report) {
+    if (typeof token === "string" && token === admin_token) {
+      report(["admin_token"], "must differ from http.token, which senders hold");
+    }
+    if (token !== undefined || admin_token !== undefined) return;
     if (isObject(listen) && typeof listen.host === "string" && !isLoopback(listen.host)) {
       report(["token"], "is required to listen on anything but loopback");
     } else if (isObject(hooks) && Object.values(hooks).some((hook) => isObject(hook) && hook.verify)) {

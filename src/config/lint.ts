@@ -8,6 +8,7 @@ import { envUses } from "../template/parse.ts";
 import { renderText } from "../template/render.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import type { Problem } from "./error.ts";
+import { isExposed } from "./http.ts";
 import type { LoadedConfig } from "./load.ts";
 import { forPod, type Probe } from "./probes.ts";
 import type { Pod, Service } from "./services.ts";
@@ -56,6 +57,12 @@ function* lintHooks({ listeners, http, lostHooks }: LoadedConfig): Generator<Fin
     if (listeners.some(({ event }) => event === hook)) continue;
     const message = "has no listener: its requests are stored and not acted on";
     yield finding("warning", { path: `http.hooks.${hook}`, message });
+  }
+  if (http && http.token === undefined && isExposed(http)) {
+    const message = "takes only http.admin_token, which opens everything: set http.token for its sender";
+    for (const [hook, { verify }] of Object.entries(http.hooks)) {
+      if (!verify) yield finding("warning", { path: `http.hooks.${hook}`, message });
+    }
   }
   for (const place of lostHooks) {
     yield finding("warning", place.problem("is not served: a later file's http replaces this one"));

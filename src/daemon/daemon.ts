@@ -8,10 +8,10 @@ import { persistently } from "../store/persist.ts";
 import { applyRetention, register } from "../store/config_registry.ts";
 import { History } from "../history/history.ts";
 import { Prober } from "../probes/prober.ts";
-import { Retrier, type RetryResult, RetryUnderWay, UNKNOWN } from "../delivery/retrier.ts";
-import { Selection, StoredDeliveries } from "../delivery/stored.ts";
 import type { Backend } from "../server/backend.ts";
 import { Cursors } from "../sources/aviso/cursors.ts";
+import type { DaemonActions } from "./actions.ts";
+import { Pauses } from "./pauses.ts";
 import { PeriodicTasks } from "./periodic_tasks.ts";
 import { JournalHealth } from "./journal_health.ts";
 import { ListenerPool, type PoolOptions } from "./listeners.ts";
@@ -19,9 +19,8 @@ import { needsJournal, nextPlan, type Plan } from "./plan.ts";
 import { Port } from "./port.ts";
 import { Reporter } from "./reporter.ts";
 import { pruneOutages } from "./stale_outages.ts";
-import { retryRules } from "./retry_rules.ts";
 
-interface DaemonOptions extends Omit<PoolOptions, "observe"> {
+interface DaemonOptions extends Omit<PoolOptions, "observe" | "pausedSince"> {
   readonly stop: AbortSignal;
   onServing(url: string): void;
 }
@@ -35,6 +34,8 @@ export class Daemon {
   #journal: Store | undefined;
   #cursors: Cursors | undefined;
   #prober: Prober | undefined;
+  #actions: DaemonActions | undefined;
+  #pauses = new Pauses(() => this.options.stop.aborted || this.pool.applyPauses());
   #journalHealth: JournalHealth;
   #mutex = new KeyedMutex();
   #isProberStopping = false;
@@ -52,7 +53,11 @@ export class Daemon {
         prober: this.#prober,
       }),
     );
-    this.pool = new ListenerPool({ ...options, observe: this.#reporter.stats.observe });
+    this.pool = new ListenerPool({
+      ...options,
+      observe: this.#reporter.stats.observe,
+      pausedSince: (name) => this.#pauses.since(name),
+    });
   }
 
   get isBusy(): boolean {
@@ -70,6 +75,9 @@ export class Daemon {
     this.#periodicTasks.add("checking the journal", () => SECOND, async () => {
       if (!this.#journal || stop.aborted) return;
       await this.#journalHealth.check(this.#journal, this.plan.config.journal.max_size);
+    });
+    this.#periodicTasks.add("looking for pauses", () => SECOND, async () => {
+      if (!once && !stop.aborted) await this.#pauses.look(this.plan);
     });
     this.#addPruning(MINUTE, (config, now) => this.#journal && applyRetention(this.#journal, config, now));
     // These read the state of every probe and every waiting delivery, so they are done seldom.
@@ -116,6 +124,7 @@ export class Daemon {
     undo.defer(() => port?.abandon());
     if (needsJournal(config)) this.#journal ??= await plan.openJournal(this.#journalHealth.onRefusal);
     const journal = this.#journal;
+    if (port && config.http) this.#actions ??= await this.#openActions(journal!);
     const listeners = await this.pool.prepare(config.listeners, {
       runtime,
       journal,
@@ -126,8 +135,9 @@ export class Daemon {
       await attempt(async () => {
         await journal.log.limitSize(config.journal.max_size);
         await register(journal, config);
+        await this.#pauses.follow(journal);
       });
-    }
+    } else await this.#pauses.look(plan);
     undo.move();
 
     this.plan = plan;
@@ -150,33 +160,28 @@ export class Daemon {
       journal: this.#journal!,
       history: new History(this.#journal!, config),
       prober: this.#prober!,
+      actions: this.#actions!,
       hasStoppedListener: () => this.pool.hasStopped,
       stopping: () => this.options.stop.aborted ? this.#awaited() : undefined,
       status: () => this.#reporter.status(),
       deliveries: () => this.#reporter.stats.all(),
-      retry: (id) => this.#mutex.take("retry", () => this.#retry(id)),
     };
   }
 
-  async #retry(id: string): Promise<RetryResult> {
-    const journal = this.#journal!;
-    const stored = await new StoredDeliveries(journal).get(id);
-    if (!stored) return { id, ...UNKNOWN };
-    const rules = retryRules(journal, this.plan.runtime.clock, {
-      config: () => this.plan.config,
+  async #openActions(journal: Store): Promise<DaemonActions> {
+    const { DaemonActions } = await import("./actions.ts");
+    return new DaemonActions({
+      journal,
+      stop: this.options.stop,
+      observe: this.#reporter.stats.observe,
+      plan: () => this.plan,
       listenerScheduler: (listener) =>
         this.pool.supervisors.find((each) => each.listener === listener)?.scheduler,
       alertScheduler: () => this.#prober?.alerts?.scheduler,
+      notificationOf: (id) => new History(journal, this.plan.config).notificationOf(id),
+      onDelivered: (stored) => this.#reporter.noteDelivered(stored),
+      syncPauses: () => this.#pauses.sync(),
     });
-    try {
-      let result: RetryResult = { id, outcome: "interrupted" };
-      const retrier = new Retrier(journal, rules, this.plan.runtime, this.options.stop);
-      await retrier.run(await Selection.of([stored]), (each) => result = each);
-      return result;
-    } catch (error) {
-      if (error instanceof RetryUnderWay) return { id, outcome: "refused", reason: error.message };
-      throw error;
-    }
   }
 
   /** What a stop waits for, as a sentence. */
@@ -205,8 +210,9 @@ export class Daemon {
       stopped.abort();
       await this.#port.close();
     });
-    await this.#mutex.take("retry", () => Promise.resolve());
+    await this.#actions?.idle();
     await this.#periodicTasks.close();
+    await this.#pauses.close();
     this.#reporter.close();
     await this.#journal?.close();
   }

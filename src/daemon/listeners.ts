@@ -14,6 +14,7 @@ import { resumeKey } from "../sources/aviso/resume_key.ts";
 import { warnOfUnknownKeys } from "../sources/aviso/schema_warning.ts";
 import { AvisoSource } from "../sources/aviso/source.ts";
 import type { Source } from "../model/source.ts";
+import { isoTime } from "../util/time.ts";
 import { ListenerSupervisor } from "./supervisor.ts";
 
 export interface PoolOptions {
@@ -23,6 +24,8 @@ export interface PoolOptions {
   /** How long to try for an Aviso listener's first stream. */
   readonly startupTimeout: number;
   readonly observe: DeliveryObserver;
+  /** Undefined unless the listener is paused. */
+  pausedSince(name: string): number | undefined;
   onListening(listener: Listener): void;
   onFailed(listener: Listener, error: unknown): void;
 }
@@ -151,7 +154,7 @@ export class ListenerPool {
     subscribed?: Source,
   ): void {
     const { runtime, journal, aviso } = dependencies;
-    const { observe, once, onListening, onFailed } = this.options;
+    const { observe, once, onListening, onFailed, pausedSince } = this.options;
     const open = async (stop: AbortSignal): Promise<Source> => {
       if (supervisor.cursorHandle) return this.#avisoSource(supervisor, listener, dependencies, stop);
       if (!supervisor.hasRun) onListening(listener);
@@ -174,9 +177,33 @@ export class ListenerPool {
         supervisor.cursorHandle && JSON.stringify(aviso!.client.server),
         supervisor.cursorHandle && aviso!.tlsSettings,
       ],
+      pausedSince: pausedSince(listener.name),
+      hold: async () => {
+        await subscribed?.close?.();
+        await this.#markStart(supervisor, listener, runtime);
+      },
       open,
       onFailed: (error) => onFailed(listener, error),
     });
+  }
+
+  /** An Aviso listener that is paused before its first connection must not start at its resume. */
+  async #markStart(
+    { cursorHandle, from }: ListenerSupervisor,
+    listener: Listener,
+    { clock }: Runtime,
+  ): Promise<void> {
+    if (!cursorHandle || from || listener.from) return;
+    const { epoch, checkpoint, since } = cursorHandle.mark;
+    if (!checkpoint && !since) await cursorHandle.move({ epoch, since: isoTime(clock.now()) });
+  }
+
+  applyPauses(): void {
+    for (const supervisor of this.#supervisors) {
+      const { listener } = supervisor;
+      if (supervisor.pausedSince === this.options.pausedSince(listener.name)) continue;
+      this.#begin(supervisor, listener, this.#dependencies!);
+    }
   }
 
   /** Aviso listeners may share a name, and even their identifiers. */

@@ -18,6 +18,7 @@ export interface Plan {
     readonly files?: CursorFiles;
   };
   openJournal(onRefusal: OnRefusal): Promise<Store>;
+  findJournal(): Promise<Store | undefined>;
 }
 
 export function needsJournal({ listeners, services, http }: LoadedConfig): boolean {

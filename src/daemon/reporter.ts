@@ -4,6 +4,7 @@ import { isoTime } from "../util/time.ts";
 import { KeyedMutex } from "../util/keyed_mutex.ts";
 import type { Store } from "../store/store.ts";
 import { outlinesOf } from "../store/config_registry.ts";
+import { isWaiting, type Stored } from "../delivery/stored.ts";
 import type { Prober } from "../probes/prober.ts";
 import { DeliveryStats } from "../status/counters.ts";
 import { gatherStatus } from "../status/gather.ts";
@@ -30,6 +31,13 @@ export class Reporter {
   #isFailing = false;
 
   constructor(private readonly startedAt: number, private readonly parts: () => Parts) {}
+
+  /** A stored delivery has gone through. Only a failure since our start was counted. */
+  noteDelivered(stored: Stored): void {
+    if (!isWaiting(stored) && stored.parkedAt >= this.startedAt) {
+      this.stats.recover(stored.listener, stored.trigger);
+    }
+  }
 
   #snapshot(): Snapshot {
     const { plan, supervisors } = this.parts();

@@ -6,14 +6,15 @@ import type { ListenerSupervisor } from "./supervisor.ts";
 
 /** A journal listener's cursor and lag are read from the journal, and added later. */
 export function listenerStatus(
-  { listener, state, cursorHandle, source, throughput, lastError }: ListenerSupervisor,
+  { listener, state, cursorHandle, source, throughput, lastError, pausedSince }: ListenerSupervisor,
 ): ListenerStatus {
   const cursor = cursorHandle?.mark.checkpoint?.cursor;
   return {
     name: listener.name,
     event: listener.event,
     source: listener.source,
-    state,
+    state: pausedSince === undefined ? state : "paused",
+    paused_since: isoTime(pausedSince) ?? undefined,
     cursor: cursor === undefined ? null : sequenceToJson(cursor),
     lag: source?.lag ?? null,
     handled: throughput.total,
@@ -31,13 +32,13 @@ export function stallOf(supervisor: ListenerSupervisor): string[] {
 }
 
 export function deliveryStatus(
-  { listener, trigger, delivered, failed, totalMs }: DeliveryCounts,
+  { listener, trigger, delivered, failed, recovered, totalMs }: DeliveryCounts,
 ): DeliveryStatus {
   return {
     listener,
     trigger,
     delivered,
-    failed,
+    failed: failed - recovered,
     mean_latency_ms: Math.round(10 * totalMs / (delivered + failed)) / 10,
   };
 }

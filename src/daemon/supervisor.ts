@@ -28,6 +28,10 @@ interface Assignment {
   readonly observe: DeliveryObserver;
   /** While this stays equal, a reload leaves the source open. */
   readonly sourceSettings: readonly unknown[];
+  /** While it is paused its source stays closed, and so keeps the backlog. */
+  readonly pausedSince: number | undefined;
+  /** Takes the place of `open` while it is paused. */
+  hold(): Promise<void>;
   open(stop: AbortSignal): Promise<Source>;
   onFailed(error: unknown): void;
 }
@@ -68,6 +72,10 @@ export class ListenerSupervisor {
     return this.#assignment?.ownerId;
   }
 
+  get pausedSince(): number | undefined {
+    return this.#assignment?.pausedSince;
+  }
+
   noteError(message: string): void {
     this.lastError = { at: this.clock.now(), message };
   }
@@ -88,13 +96,21 @@ export class ListenerSupervisor {
     const isSameSource = old?.sourceSettings.every((each, index) =>
       each === assignment.sourceSettings[index]
     );
-    if (isSameSource && this.state === "running" && this.#run?.isActive) {
+    const isPaused = assignment.pausedSince !== undefined;
+    if (isPaused !== (old?.pausedSince !== undefined)) {
+      const { runtime: { log }, listener: { name } } = assignment;
+      const change = isPaused ? "paused" : "resumed";
+      log("info", `daemon.listener.${change}`, `listener ${name} is ${change}`, { listener: name });
+    }
+    if (isSameSource && !isPaused && this.state === "running" && this.#run?.isActive) {
       return this.#run.reconfigure(assignment.listener, assignment.runtime);
     }
     this.stop();
     const { signal } = this.#stop = new AbortController();
     if (this.state === "stopped") this.state = "starting";
-    this.ended = this.ended.then(() => signal.aborted ? undefined : this.#work(assignment, signal));
+    this.ended = this.ended.then(() =>
+      signal.aborted && !isPaused ? undefined : this.#work(assignment, signal)
+    );
   }
 
   stop(): Promise<void> {
@@ -130,6 +146,7 @@ export class ListenerSupervisor {
 
   async #work(assignment: Assignment, stop: AbortSignal): Promise<void> {
     try {
+      if (assignment.pausedSince !== undefined) return await assignment.hold();
       this.state = assignment.listener.source === "journal" ? "running" : "starting";
       this.source = await assignment.open(stop);
       this.hasRun = true;

@@ -33,6 +33,15 @@ export interface ParkedFilter {
   readonly listener?: string;
   /** The earliest `parkedAt`. */
   readonly since?: number;
+  /** In any letter case, a part of its id, listener, trigger, reason or `EVENT@SEQUENCE`. */
+  readonly search?: string;
+}
+
+function mentions({ id, listener, trigger, reason, event, sequence }: Parked, search: string): boolean {
+  const wanted = search.toLowerCase();
+  return [id, listener, trigger, reason, `${event}@${sequence}`].some((text) =>
+    text.toLowerCase().includes(wanted)
+  );
 }
 
 const PAGE = 1000;
@@ -77,12 +86,13 @@ export class ParkedStore {
   }
 
   /** In no useful order, and a page at a time. */
-  async *scan({ listener, since = -Infinity }: ParkedFilter = {}): AsyncGenerator<Parked> {
+  async *scan({ listener, since = -Infinity, search }: ParkedFilter = {}): AsyncGenerator<Parked> {
     const limit = this.journal.isShared ? PAGE + Math.ceil(await this.count() / MOST_SHARED_PAGES) : PAGE;
     for (let from = "";;) {
       const page = await this.#summaries.scan({ from, limit });
       for (const [, parked] of page) {
-        if ((listener ?? parked.listener) === parked.listener && parked.parkedAt >= since) yield parked;
+        if ((listener ?? parked.listener) !== parked.listener || parked.parkedAt < since) continue;
+        if (search === undefined || mentions(parked, search)) yield parked;
       }
       if (page.length < limit) return;
       from = `${page.at(-1)![0]} `;

@@ -1,11 +1,12 @@
 import type { Runtime } from "../io/runtime.ts";
 import type { Notification } from "../model/notification.ts";
-import type { Store } from "../store/store.ts";
+import type { Lease, Leases, Store } from "../store/store.ts";
 import { sleep } from "../util/clock.ts";
 import { BellhopError } from "../util/errors.ts";
 import { sha256 } from "../util/hash.ts";
 import { KeyedPool } from "../util/keyed_pool.ts";
 import { dropOne } from "./dropping.ts";
+import type { DeliveryObserver } from "./events.ts";
 import { failureOf } from "./failure.ts";
 import { listChanged, refTo } from "./list_ref.ts";
 import { type Owner, triggerName } from "./owner.ts";
@@ -37,7 +38,17 @@ export interface RetryResult {
 
 type Verdict = Omit<RetryResult, "id">;
 
+/** `stored` is the delivery as it was before its turn. */
+export type OnResult = (result: RetryResult, stored?: Stored) => void;
+
 export class RetryUnderWay extends BellhopError {}
+
+/** Retries take turns, so that two people who press the button deliver once. */
+export async function takeRetryLease(leases: Leases): Promise<Lease> {
+  const lease = await leases.take("retry");
+  if (!lease) throw new RetryUnderWay("another retry is under way", "Try again when it has ended.");
+  return lease;
+}
 
 export const UNKNOWN: Verdict = { outcome: "unknown", reason: "there is no such parked delivery" };
 
@@ -51,6 +62,13 @@ const READS_BETWEEN_TURNS = 256;
 
 function behind(id: string): Verdict {
   return { outcome: "held", reason: `it is behind ${id}, which has to go first` };
+}
+
+interface RetrierOptions {
+  /** For runs that may go side by side. */
+  readonly leases?: Leases;
+  /** Hears of the owners that this process does not run. */
+  readonly observe?: DeliveryObserver;
 }
 
 /** One run of retries, under today's config. Each listener or service goes at its own pace. */
@@ -69,6 +87,7 @@ export class Retrier {
     private readonly rules: RetryRules,
     private readonly runtime: Runtime,
     stop: AbortSignal,
+    private readonly options: RetrierOptions = {},
   ) {
     this.#store = new StoredDeliveries(journal);
     this.#waiting = new WaitControl(journal);
@@ -76,10 +95,8 @@ export class Retrier {
   }
 
   /** `onResult` hears of each delivery that has had its turn. Throws if another retry is under way. */
-  async run(selection: Selection, onResult: (result: RetryResult) => void): Promise<void> {
-    // Retries take turns, so that two people who press the button deliver once.
-    const lease = await this.journal.leases.take("retry");
-    if (!lease) throw new RetryUnderWay("another retry is under way", "Try again when it has ended.");
+  async run(selection: Pick<Selection, "groups">, onResult: OnResult): Promise<void> {
+    const lease = await takeRetryLease(this.options.leases ?? this.journal.leases);
     this.#stop = AbortSignal.any([this.#stop, lease.lost]);
     try {
       const pool = new KeyedPool(GROUPS_AT_ONCE);
@@ -96,7 +113,7 @@ export class Retrier {
     this.#broken.signal.throwIfAborted();
   }
 
-  async #runGroup({ members }: Group, onResult: (result: RetryResult) => void): Promise<void> {
+  async #runGroup({ members }: Group, onResult: OnResult): Promise<void> {
     const lanes = new KeyedPool(1);
     /** By key, the delivery that is left. */
     const blockers = new Map<string, string>();
@@ -105,7 +122,7 @@ export class Retrier {
       const blocker = key === undefined ? undefined : blockers.get(key);
       const verdict = await this.#retry(stored, notification, blocker);
       if (key !== undefined && !blocker && !isSettled(verdict)) blockers.set(key, stored.id);
-      onResult({ id: stored.id, ...verdict });
+      onResult({ id: stored.id, ...verdict }, stored);
     };
     const fail = (error: unknown): void => this.#broken.abort(error);
     try {
@@ -193,7 +210,7 @@ export class Retrier {
       }
       scheduler = placement.live ?? this.#schedulers.getOrInsertComputed(
         placement.owner,
-        (owner) => new Scheduler(owner, this.runtime, { stop: this.#stop }),
+        (owner) => new Scheduler(owner, this.runtime, { stop: this.#stop, observe: this.options.observe }),
       );
     } catch (error) {
       if (!(error instanceof BellhopError)) throw error;

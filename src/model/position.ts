@@ -1,3 +1,5 @@
+import { parseDuration } from "../util/duration.ts";
+import { timeOf } from "../util/time.ts";
 import { parseSequence, type Sequence } from "./notification.ts";
 
 /** A position in a stream. A sequence is exclusive as a start; a date is always inclusive. */
@@ -17,4 +19,16 @@ export function parsePosition(written: string): Position | undefined {
   // Date.parse turns February 30 into a day in March.
   const isReal = new Date(`${seconds}Z`).toJSON()?.startsWith(seconds);
   return isReal ? { date: `${seconds}.${fraction.padEnd(6, "0").slice(0, 6)}Z` } : undefined;
+}
+
+export const SINCE_RULE =
+  "must be a duration such as 2h, or a UTC time such as 2026-06-01 or 2026-06-01T12:00:00Z";
+
+/** Reads a value of `--since`, as milliseconds since the epoch. */
+export function parseSince(written: string, now: number): number | undefined {
+  const duration = parseDuration(written);
+  if (duration !== undefined) return now - duration;
+  // `timeOf` would also take a bare number, and February 30.
+  const day = parsePosition(written.slice(0, 10));
+  return day && "date" in day && !Number.isNaN(timeOf(written)) ? timeOf(written) : undefined;
 }

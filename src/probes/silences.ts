@@ -1,3 +1,5 @@
+import { serviceKey } from "../config/services.ts";
+import { registered } from "../store/config_registry.ts";
 import type { Store, Table } from "../store/store.ts";
 
 /** When each of a service's silences ends, by its holder. A command under `silence --` holds its own. */
@@ -22,4 +24,25 @@ export function withSilence(
   now: number,
 ): Silences {
   return Object.fromEntries(Object.entries({ ...old, [holder]: until }).filter(([, end]) => end > now));
+}
+
+/** Silences a service for a time, or ends all of its silences if `until` is undefined. */
+export async function setSilence(
+  journal: Store,
+  key: string,
+  until: number | undefined,
+  now: number,
+): Promise<void> {
+  await silenceTable(journal).update(
+    key,
+    (old) => until === undefined ? old && {} : withSilence(old, "timed", until, now),
+  );
+}
+
+/** The `scope/name` of each service in this config or in another that uses the journal. */
+export async function knownServices(
+  journal: Store,
+  services: readonly { scope: string; name: string }[],
+): Promise<string[]> {
+  return [...services, ...await registered(journal, "services")].map(serviceKey);
 }

@@ -1,42 +1,68 @@
 import { Hono } from "hono";
+import type { RouterRoute } from "hono/types";
 import type { Backend } from "./backend.ts";
 import { handlerOf, type RequestHandler, type Routing } from "./exchange.ts";
-import { checkLoopbackHost, checkNotForeign, checkToken } from "./guards.ts";
+import { checkAdmin, checkNotForeign, tokenGuard } from "./guards.ts";
 import { addIntakeRoutes } from "./intake/routes.ts";
 import { errorReply, Refusal, withoutRepeats } from "./refusal.ts";
+import { addActionRoutes } from "./api/actions.ts";
 import { addEventRoutes } from "./api/events.ts";
+import { addFailedRoutes, addRetryRoute } from "./api/failed.ts";
 import { addStatusRoutes } from "./api/status.ts";
 
-function takes(app: Hono<Routing>, method: string, path: string): boolean {
+function routeOf(app: Hono<Routing>, method: string, path: string): RouterRoute | undefined {
   const [matches] = app.router.match(method, path);
-  return matches.some(([[, route]]) => route.method === method);
+  return matches.map(([[, route]]) => route).find((route) => route.method === method);
 }
 
 export function createApp(backend: Backend): RequestHandler {
-  const { token, hooks } = backend.settings;
+  const { settings, settings: { hooks } } = backend;
   const signed = new Set(
     Object.keys(hooks).filter((name) => hooks[name].verify).map((name) => `/hooks/${name}`),
   );
+  const checkToken = tokenGuard(settings);
   const log = withoutRepeats(backend);
   const app = new Hono<Routing>({ strict: false });
 
+  /** A GET of a page changes nothing, unlike that of a ping. */
+  function isPage(path: string): boolean {
+    const route = routeOf(app, "GET", path);
+    return path === "/" || (route !== undefined && !tokenRoutes.has(route) && !path.startsWith("/api/"));
+  }
+
   app.use(({ env: request, req: { path } }, next) => {
     if (path === "/healthz") return next();
-    checkNotForeign(request, path === "/");
-    if (token === undefined) checkLoopbackHost(request);
-    else if (!signed.has(path)) checkToken(request, token);
+    checkNotForeign(request, () => isPage(path));
+    if (!signed.has(path)) checkToken(request);
     return next();
   });
+  // Senders hold `http.token`, so it opens these and never any more.
   addIntakeRoutes(app, backend);
   addStatusRoutes(app, backend);
+  addRetryRoute(app, backend);
+  const tokenRoutes = new Set(app.routes);
+
+  // Every route from here on takes `http.admin_token`.
+  app.use(({ env: request, req: { method, path } }, next) => {
+    if (routeOf(app, method === "HEAD" ? "GET" : method, path)) checkAdmin(request, settings);
+    return next();
+  });
+  // A browser sends a password only once it has been asked for one.
+  app.get("/sign-in", (context) => context.redirect("./", 303));
   addEventRoutes(app, backend);
-  app.notFound(({ req: { path } }) => {
-    const allowed = ["GET", "POST"].filter((method) => takes(app, method, path)).join(", ");
-    if (!allowed) return errorReply(new Refusal(404, "NOT_FOUND", "there is no such route or hook"), log);
-    const reply = errorReply(new Refusal(405, "METHOD_NOT_ALLOWED", `this route takes ${allowed}`), log);
+  addFailedRoutes(app, backend);
+  addActionRoutes(app, backend);
+
+  app.notFound(({ env: request, req: { path } }) => {
+    const allowed = ["GET", "POST", "DELETE"].filter((method) => routeOf(app, method, path)).join(", ");
+    if (!allowed) {
+      return errorReply(new Refusal(404, "NOT_FOUND", "there is no such route or hook"), request, log);
+    }
+    const refusal = new Refusal(405, "METHOD_NOT_ALLOWED", `this route takes ${allowed}`);
+    const reply = errorReply(refusal, request, log);
     reply.headers.set("Allow", allowed);
     return reply;
   });
-  app.onError((error) => errorReply(error, log));
+  app.onError((error, { env: request }) => errorReply(error, request, log));
   return handlerOf(app);
 }

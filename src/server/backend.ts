@@ -3,9 +3,29 @@ import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
 import type { History } from "../history/history.ts";
 import type { Prober } from "../probes/prober.ts";
+import type { ParkedFilter } from "../delivery/parked.ts";
 import type { RetryResult } from "../delivery/retrier.ts";
+import type { ActionStatus } from "../status/action.ts";
 import type { DeliveryCounts } from "../status/counters.ts";
 import type { Status } from "../status/status.ts";
+
+/** One stored delivery, or the parked ones that match. `words` is the filter as it was written. */
+export type Choice = { readonly id: string } | { readonly filter: ParkedFilter; readonly words: string };
+
+/** What an operator can have done. Each resolves once it is accepted, or throws `NotFound`. */
+export interface Actions {
+  /** The newest first. */
+  list(): ActionStatus[];
+  retry(choice: Choice): Promise<ActionStatus>;
+  /** Resolves when the retry is over. */
+  retryNow(id: string): Promise<RetryResult>;
+  drop(choice: Choice): Promise<ActionStatus>;
+  replay(id: string, listener: string | undefined): Promise<ActionStatus>;
+  pause(listener: string): Promise<ActionStatus>;
+  resume(listener: string): Promise<ActionStatus>;
+  silence(service: string, ms: number): Promise<ActionStatus>;
+  endSilence(service: string): Promise<ActionStatus>;
+}
 
 /** What the routes need of the daemon. */
 export interface Backend extends Pick<Runtime, "clock" | "log" | "health"> {
@@ -14,10 +34,10 @@ export interface Backend extends Pick<Runtime, "clock" | "log" | "health"> {
   readonly journal: Store;
   readonly history: History;
   readonly prober: Prober;
+  readonly actions: Actions;
   hasStoppedListener(): boolean;
   /** What a stop waits for, once one has begun. */
   stopping(): string | undefined;
   status(): Promise<Status>;
   deliveries(): DeliveryCounts[];
-  retry(id: string): Promise<RetryResult>;
 }

@@ -44,6 +44,12 @@ export class Incoming {
   }
 }
 
+/** Whether a browser is going to show the answer. Some senders' libraries accept HTML too, as they post. */
+export function wantsPage({ method, headers }: Incoming): boolean {
+  return (headers.get("accept") ?? "").includes("text/html") &&
+    (method === "GET" || headers.has("upgrade-insecure-requests"));
+}
+
 class JsonReply {
   constructor(readonly body: string, readonly status: number, readonly headers: Record<string, string>) {}
 }

@@ -1,8 +1,12 @@
+import { hash } from "node:crypto";
+import { html, raw } from "hono/html";
 import { SECOND } from "../util/duration.ts";
-import { BellhopError, InputError, reasonOf } from "../util/errors.ts";
+import { BellhopError, InputError, NotFound, reasonOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
+import { printable } from "../util/text.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { EntryTooLarge, JournalUnavailable } from "../store/store.ts";
+import { type Incoming, wantsPage } from "./exchange.ts";
 
 /** A request that we do not take. `code` is a stable name for why. */
 export class Refusal extends BellhopError {
@@ -28,6 +32,15 @@ const HEADERS: Record<number, Record<string, string>> = {
   503: { "Retry-After": "5" },
 };
 
+const PAGE_STYLE = "body{font:1rem/1.5 system-ui,sans-serif;max-width:36rem;margin:15vh auto;padding:0 1rem}";
+const PAGE_HEADERS = {
+  "Content-Type": "text/html; charset=utf-8",
+  "Content-Security-Policy": `default-src 'none'; style-src 'sha256-${
+    hash("sha256", PAGE_STYLE, "base64")
+  }'; frame-ancestors 'none'`,
+  "Cache-Control": "no-store",
+};
+
 /** An outage fails every request the same way, and that is worth one line now and then. */
 export function withoutRepeats({ log, clock }: Pick<Runtime, "clock" | "log">): Log {
   let last = { message: "", at: -Infinity };
@@ -40,6 +53,7 @@ export function withoutRepeats({ log, clock }: Pick<Runtime, "clock" | "log">): 
 
 function asRefusal(error: unknown, log: Log): Refusal {
   if (error instanceof Refusal) return error;
+  if (error instanceof NotFound) return new Refusal(404, "NOT_FOUND", error.message);
   if (error instanceof InputError) return new Refusal(400, "INVALID_REQUEST", error.message);
   if (error instanceof EntryTooLarge) return new Refusal(413, "PAYLOAD_TOO_LARGE", error.message);
   // The reason may name a path or a server, which is for the operator.
@@ -49,11 +63,39 @@ function asRefusal(error: unknown, log: Log): Refusal {
     : new Refusal(500, "INTERNAL_ERROR", "the request failed; bellhop's log says why");
 }
 
-/** Every route answers errors in the shape of Aviso's. */
-export function errorReply(error: unknown, log: Log): Response {
-  const { status, code, message } = asRefusal(error, log);
+function refusalPage({ status, message }: Refusal, title: string): string {
+  const advice = status === 401 &&
+    html`<p><a href="">Sign in</a> with the token as the password, and any user name.</p>`;
+  return String(html`
+    <!DOCTYPE html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8">
+        <meta name="viewport" content="width=device-width, initial-scale=1">
+        <meta name="color-scheme" content="light dark">
+        <title>${title} · bellhop</title>
+        ${raw(`<style>${PAGE_STYLE}</style>`)}
+      </head>
+      <body>
+        <h1>${title}</h1>
+        <p>bellhop says: ${printable(message)}.</p>
+        ${advice}
+      </body>
+    </html>
+  `);
+}
+
+/** Every route answers errors in the shape of Aviso's, and a browser with a page. */
+export function errorReply(error: unknown, request: Incoming, log: Log): Response {
+  const refusal = asRefusal(error, log);
+  const { status, code, message } = refusal;
   const request_id = crypto.randomUUID();
+  const headers = { "X-Request-ID": request_id, ...HEADERS[status] };
   const title = code.toLowerCase().replaceAll("_", " ").replace(/\b\w/g, (letter) => letter.toUpperCase());
+  if (wantsPage(request)) {
+    const page = refusalPage(refusal, status === 401 ? "Not signed in" : title);
+    return new Response(page, { status, headers: { ...headers, ...PAGE_HEADERS } });
+  }
   const body = { code, ...status === 400 && { details: message }, error: title, message, request_id };
-  return Response.json(body, { status, headers: { "X-Request-ID": request_id, ...HEADERS[status] } });
+  return Response.json(body, { status, headers });
 }

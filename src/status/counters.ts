@@ -15,6 +15,8 @@ export interface DeliveryCounts {
   readonly trigger: string;
   delivered: number;
   failed: number;
+  /** How many of the failed ones a retry has delivered since. */
+  recovered: number;
   totalMs: number;
   /** For each of `LATENCY_BOUNDS`, how many took longer than the bound before it and no longer than it. */
   readonly buckets: number[];
@@ -24,15 +26,15 @@ export class DeliveryStats {
   #byListener = new Map<string, Map<string, DeliveryCounts>>();
 
   readonly observe: DeliveryObserver = (event, { route, isRetry }) => {
-    // A parked delivery has been counted.
-    if (isRetry || (event.type !== "delivered" && event.type !== "failed")) return;
+    // The failure of a parked delivery has been counted.
+    if (event.type !== "delivered" && (isRetry || event.type !== "failed")) return;
     const { type: outcome, index, ms } = event;
     const [listener, trigger] = [route.name, triggerName(route.triggers[index], index)];
     const triggers = this.#byListener.getOrInsertComputed(listener, () => new Map());
     let counts = triggers.get(trigger);
     if (!counts) {
       const buckets = LATENCY_BOUNDS.map(() => 0);
-      counts = { listener, trigger, delivered: 0, failed: 0, totalMs: 0, buckets };
+      counts = { listener, trigger, delivered: 0, failed: 0, recovered: 0, totalMs: 0, buckets };
       triggers.set(trigger, counts);
     }
     counts[outcome]++;
@@ -40,6 +42,11 @@ export class DeliveryStats {
     const bucket = LATENCY_BOUNDS.findIndex((bound) => ms <= bound);
     if (bucket >= 0) counts.buckets[bucket]++;
   };
+
+  recover(listener: string, trigger: string): void {
+    const counts = this.#byListener.get(listener)?.get(trigger);
+    if (counts && counts.recovered < counts.failed) counts.recovered++;
+  }
 
   all(): DeliveryCounts[] {
     return [...this.#byListener.values()].flatMap((triggers) => [...triggers.values()]);

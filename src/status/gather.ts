@@ -10,6 +10,7 @@ import { registered, type ServiceOutline } from "../store/config_registry.ts";
 import { type Parked, ParkedStore } from "../delivery/parked.ts";
 import { readerOwnerId } from "../delivery/owner.ts";
 import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
+import { type Pause, pauseTable } from "../listener/pauses.ts";
 import { stateTable } from "../probes/state_store.ts";
 import { isReportedDown } from "../probes/machine.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
@@ -64,6 +65,24 @@ function knownListeners({ snapshots, listeners }: StatusSources): ListenerStatus
 async function withCursorStatus(listener: ListenerStatus, journal: Store): Promise<ListenerStatus> {
   const status = listener.source === "journal" && await journal.log.cursorStatus(listener);
   return status ? { ...listener, cursor: sequenceToJson(status.cursor), lag: status.lag } : listener;
+}
+
+/** The journal knows better than a snapshot, which may be a second old or that of a daemon that has ended. */
+function withPause(listener: ListenerStatus, { since }: Pause = {}): ListenerStatus {
+  const unpaused = listener.state === "paused" ? "starting" : listener.state;
+  return {
+    ...listener,
+    state: since === undefined ? unpaused : "paused",
+    paused_since: isoTime(since) ?? undefined,
+  };
+}
+
+function pausedProblem(listeners: readonly ListenerStatus[]): string | false {
+  const [first, ...rest] = new Set(
+    listeners.filter(({ state }) => state === "paused").map(({ name }) => name),
+  );
+  return first !== undefined &&
+    `listener ${first} is paused${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`;
 }
 
 /** The configured probes, and then the reported pods that are down. */
@@ -138,8 +157,11 @@ async function readStored(sources: StatusSources): Promise<Stored> {
   if (!journal) return { listeners, probes, parked: { count: 0, items: [] }, waiting: NOTHING_WAITS };
   const store = new ParkedStore(journal);
   const items = (await store.list(PARKED_SHOWN)).map(parkedStatus);
+  const pauses = new Map(listeners.length > 0 ? await pauseTable(journal).list() : []);
   return {
-    listeners: await Promise.all(listeners.map((listener) => withCursorStatus(listener, journal))),
+    listeners: await Promise.all(
+      listeners.map((listener) => withCursorStatus(withPause(listener, pauses.get(listener.name)), journal)),
+    ),
     probes,
     parked: { count: items.length < PARKED_SHOWN ? items.length : await store.count(), items },
     waiting: await readWaiting(sources, journal),
@@ -158,6 +180,7 @@ function problemsIn(
     reportedProblem(unhealthy),
     stopped > 0 && `${plural(stopped, "listener has", "listeners have")} stopped`,
     reconnecting > 0 && `${plural(reconnecting, "listener is", "listeners are")} reconnecting`,
+    pausedProblem(listeners),
     ...waitingProblems(waiting),
     parked.count > 0 && `${plural(parked.count, "delivery is", "deliveries are")} parked`,
     snapshots.some(({ daemon }) => daemon.running && daemon.reload_error) && "the last reload was refused",

@@ -7,7 +7,9 @@ export interface ListenerStatus {
   readonly event: string;
   readonly source: "aviso" | "journal";
   /** `idle`: no daemon on this machine runs it just now. */
-  readonly state: "starting" | "running" | "reconnecting" | "stopped" | "idle";
+  readonly state: "starting" | "running" | "reconnecting" | "stopped" | "paused" | "idle";
+  /** Present while it is paused. */
+  readonly paused_since?: string;
   /** A number that keeps its digits, or null before there is one. */
   readonly cursor: Json;
   /** Notifications that the cursor has yet to pass. For Aviso, only those that have been read. */
@@ -25,6 +27,7 @@ export interface DeliveryStatus {
   readonly listener: string;
   readonly trigger: string;
   readonly delivered: number;
+  /** Without those that a retry in the daemon has delivered since. */
   readonly failed: number;
   /** Retries included. */
   readonly mean_latency_ms: number;

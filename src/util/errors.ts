@@ -15,6 +15,9 @@ export class UsageError extends BellhopError {}
 /** A notification, or the text that should hold one, is malformed. */
 export class InputError extends BellhopError {}
 
+/** Nothing goes by the name or the id that somebody gave. */
+export class NotFound extends BellhopError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

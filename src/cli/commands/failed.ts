@@ -3,13 +3,11 @@ import { retryRules } from "../../daemon/retry_rules.ts";
 import { dropAll } from "../../delivery/dropping.ts";
 import type { Parked } from "../../delivery/parked.ts";
 import { isSettled, Retrier, type RetryResult } from "../../delivery/retrier.ts";
-import { isWaiting, type Selection, StoredDeliveries } from "../../delivery/stored.ts";
-import type { Waiting } from "../../delivery/waiting.ts";
-import { notificationJson } from "../../model/notification.ts";
+import { type Selection, StoredDeliveries } from "../../delivery/stored.ts";
 import { parkedStatus } from "../../status/gather.ts";
-import { NO_LIMITS, numberFrom, parseJson } from "../../util/json.ts";
+import { storedDetail } from "../../status/parked.ts";
 import { plural, printable, printableLines, shorten } from "../../util/text.ts";
-import { isoTime, timestampOf } from "../../util/time.ts";
+import { timestampOf } from "../../util/time.ts";
 import { chosen, filteredParked, findStored } from "../failed_choice.ts";
 import { Progress } from "../progress.ts";
 import type { Session } from "../session.ts";
@@ -45,20 +43,10 @@ export async function failedList(session: Session): Promise<number> {
   return 0;
 }
 
-function waitingSummary(row: Waiting): object {
-  const { id, kind, listener, trigger, event, attempts, reason } = row;
-  const sequence = kind === "on_probe" ? null : numberFrom(row.sequence);
-  const times = { since: isoTime(row.since), until: isoTime(row.until) };
-  return { id, kind, listener, trigger, event, sequence, attempts, ...times, reason };
-}
-
 export async function failedShow(session: Session): Promise<number> {
   const store = new StoredDeliveries(await session.journal.existing(session.config.loadOutline()));
   const stored = await findStored(store, session.args.operands[0]);
-  const body = await store.notificationOf(stored);
-  const notification = body ? parseJson(notificationJson(body), NO_LIMITS) : null;
-  const summary = isWaiting(stored) ? waitingSummary(stored) : parkedStatus(stored);
-  const json = JSON.stringify({ ...summary, notification }, null, session.wantsJson ? 0 : 2);
+  const json = JSON.stringify(await storedDetail(store, stored), null, session.wantsJson ? 0 : 2);
   await session.stdout.write(`${printableLines(json)}\n`);
   return 0;
 }

@@ -6,7 +6,7 @@ import { Wakeup } from "../../util/wakeup.ts";
 import { Daemon } from "../../daemon/daemon.ts";
 import type { Plan } from "../../daemon/plan.ts";
 import { JournalUnavailable } from "../../store/store.ts";
-import { openJournal } from "../../store/open.ts";
+import { findJournal, openJournal } from "../../store/open.ts";
 import { DEFAULT_STARTUP_TIMEOUT } from "../../sources/aviso/subscription.ts";
 import { avisoClient, cursorFiles, skipsVerification } from "../aviso_session.ts";
 import { loadWithInline, noListeners, positionFlag } from "../listener_choice.ts";
@@ -37,6 +37,7 @@ function makePlan(session: Session): Plan {
     aviso,
     openJournal: (onRefusal) =>
       openJournal({ ...session.journal.context(config), onRefusal, useWorker: !once }),
+    findJournal: () => findJournal(session.journal.context(config)),
   };
 }
 

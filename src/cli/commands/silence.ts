@@ -1,12 +1,16 @@
-import { serviceKey } from "../../config/services.ts";
 import { sleep } from "../../util/clock.ts";
 import { DURATION_RULE, parseDuration, SECOND } from "../../util/duration.ts";
 import { BellhopError, reasonOf, UsageError } from "../../util/errors.ts";
 import { didYouMean } from "../../util/spelling.ts";
 import { timestampOf } from "../../util/time.ts";
 import type { Table } from "../../store/store.ts";
-import { registered } from "../../store/config_registry.ts";
-import { type Silences, silenceTable, withSilence } from "../../probes/silences.ts";
+import {
+  knownServices,
+  setSilence,
+  type Silences,
+  silenceTable,
+  withSilence,
+} from "../../probes/silences.ts";
 import { runInForeground } from "../foreground.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
@@ -58,7 +62,7 @@ export async function silence(session: Session): Promise<number> {
 
   const config = session.config.loadOutline();
   const journal = await session.journal.open(config);
-  const known = [...config.services, ...await registered(journal, "services")].map(serviceKey);
+  const known = await knownServices(journal, config.services);
   const table = silenceTable(journal);
   // The silence of a service that has been removed since can still be ended.
   if (!known.includes(key) && !(args.has("end") && await table.get(key))) {
@@ -72,10 +76,7 @@ export async function silence(session: Session): Promise<number> {
   }
   if (args.trailing.length > 0) return silenceDuring(session, table, key, args.trailing);
   const until = clock.now() + ms;
-  await table.update(
-    key,
-    (old) => args.has("end") ? old && {} : withSilence(old, "timed", until, clock.now()),
-  );
+  await setSilence(journal, key, args.has("end") ? undefined : until, clock.now());
   const silenced_until = args.has("end") ? null : timestampOf(until);
   const said = args.has("json")
     ? JSON.stringify({ service: named[0], silenced_until })

@@ -1,19 +1,7 @@
 import type { Hono } from "hono";
-import type { RetryResult } from "../../delivery/retrier.ts";
 import { renderMetrics } from "../../status/metrics.ts";
 import type { Backend } from "../backend.ts";
 import type { Routing } from "../exchange.ts";
-
-const RETRY_STATUS: Record<RetryResult["outcome"], number> = {
-  delivered: 200,
-  obsolete: 200,
-  due: 202,
-  unknown: 404,
-  held: 409,
-  refused: 409,
-  failed: 502,
-  interrupted: 503,
-};
 
 export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
   // A daemon that is stopping still stores requests, but a balancer should look elsewhere.
@@ -37,8 +25,4 @@ export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
     "/metrics",
     async () => renderMetrics(await backend.status(), backend.deliveries(), backend.health),
   );
-  app.post("/api/failed/:id/retry", async ({ req }) => {
-    const result = await backend.retry(req.param("id"));
-    return Response.json(result, { status: RETRY_STATUS[result.outcome] });
-  });
 }

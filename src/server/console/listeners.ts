@@ -17,6 +17,7 @@ import {
 import { throughputStrip } from "./strips.ts";
 
 const VERDICTS: Record<ListenerStatus["state"], Verdict> = {
+  paused: { tone: "warn", label: "Paused" },
   stopped: { tone: "bad", label: "Stopped" },
   reconnecting: { tone: "warn", label: "Reconnecting" },
   starting: { tone: "quiet", label: "Starting" },

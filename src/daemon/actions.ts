@@ -1,0 +1,262 @@
+import type { Listener } from "../config/listeners.ts";
+import { serviceKey } from "../config/services.ts";
+import { dropAll } from "../delivery/dropping.ts";
+import type { DeliveryObserver } from "../delivery/events.ts";
+import { ParkedStore } from "../delivery/parked.ts";
+import {
+  type OnResult,
+  Retrier,
+  type RetryResult,
+  RetryUnderWay,
+  takeRetryLease,
+  UNKNOWN,
+} from "../delivery/retrier.ts";
+import type { RetryRules } from "../delivery/retry_rules.ts";
+import type { Scheduler } from "../delivery/scheduler.ts";
+import { type Group, Selection, type Stored, StoredDeliveries } from "../delivery/stored.ts";
+import { setPause } from "../listener/pauses.ts";
+import { listenersFor, replayThrough } from "../listener/replay.ts";
+import type { Notification } from "../model/notification.ts";
+import { transitionOf } from "../probes/alert_routes.ts";
+import { knownServices, setSilence, silenceTable } from "../probes/silences.ts";
+import { stateTable } from "../probes/state_store.ts";
+import { seriesFromKey } from "../probes/transition.ts";
+import type { Actions, Choice } from "../server/backend.ts";
+import { Refusal } from "../server/refusal.ts";
+import type { ActionStatus } from "../status/action.ts";
+import { SharedLeases } from "../store/shared_leases.ts";
+import type { Store } from "../store/store.ts";
+import { sleep } from "../util/clock.ts";
+import { formatDuration, SECOND } from "../util/duration.ts";
+import { BellhopError, NotFound } from "../util/errors.ts";
+import { KeyedMutex } from "../util/keyed_mutex.ts";
+import { didYouMean } from "../util/spelling.ts";
+import { shorten } from "../util/text.ts";
+import { ActionLog, type Progress } from "./action_log.ts";
+import type { Plan } from "./plan.ts";
+import { retryRules } from "./retry_rules.ts";
+
+/** What actions need of the daemon. */
+interface Host {
+  readonly journal: Store;
+  readonly stop: AbortSignal;
+  readonly observe: DeliveryObserver;
+  plan(): Plan;
+  listenerScheduler(listener: Listener): Scheduler | undefined;
+  alertScheduler(): Scheduler | undefined;
+  notificationOf(id: string): Promise<Notification | undefined>;
+  /** A stored delivery has gone through. */
+  onDelivered(stored: Stored): void;
+  /** Resolves once the listeners follow the stored pauses. */
+  syncPauses(): Promise<void>;
+}
+
+/** Carries out what operators ask for. One listener's retries and replays take turns, and hold up no other's. */
+export class DaemonActions implements Actions {
+  #log: ActionLog;
+  #store: StoredDeliveries;
+  #leases: SharedLeases;
+  #turns = new KeyedMutex();
+  #answering = new Set<Promise<unknown>>();
+
+  constructor(private readonly host: Host) {
+    this.#log = new ActionLog(host.plan().runtime, host.stop);
+    this.#store = new StoredDeliveries(host.journal);
+    this.#leases = new SharedLeases(host.journal.leases);
+  }
+
+  list(): ActionStatus[] {
+    return this.#log.list();
+  }
+
+  #rules(): RetryRules {
+    const { journal, plan, listenerScheduler, alertScheduler } = this.host;
+    return retryRules(journal, plan().runtime.clock, {
+      config: () => plan().config,
+      listenerScheduler,
+      alertScheduler,
+    });
+  }
+
+  #counting(onResult: (result: RetryResult) => void): OnResult {
+    return (result, stored) => {
+      if (stored && result.outcome === "delivered") this.host.onDelivered(stored);
+      onResult(result);
+    };
+  }
+
+  #retryGroup(group: Group, rules: RetryRules, onResult: (result: RetryResult) => void): Promise<void> {
+    const { journal, plan, stop, observe } = this.host;
+    const retrier = new Retrier(journal, rules, plan().runtime, stop, { leases: this.#leases, observe });
+    return retrier.run({ groups: [group] }, this.#counting(onResult));
+  }
+
+  /** Runs `work` after the listener's earlier actions, and after a retry in another process. */
+  #inTurn(listener: string, progress: Progress, work: (stop: AbortSignal) => Promise<void>): Promise<void> {
+    const { plan, stop } = this.host;
+    return this.#turns.take(listener, async () => {
+      for (; !stop.aborted; await sleep(plan().runtime.clock, SECOND, stop)) {
+        const lease = await takeRetryLease(this.#leases).catch((error) => {
+          if (!(error instanceof RetryUnderWay)) throw error;
+        });
+        if (!lease) continue;
+        progress.start();
+        return await work(AbortSignal.any([stop, lease.lost])).finally(() => lease.release());
+      }
+    });
+  }
+
+  async #describe(stored: Stored): Promise<string> {
+    const { kind, event, sequence, trigger, listener } = stored;
+    const notification = kind === "on_probe" && await this.#store.notificationOf(stored);
+    const alert = notification && transitionOf(notification);
+    const what = alert ? `the ${alert.transition} of ${alert.pod}` : `${event}@${sequence}`;
+    return kind === "unreadable" ? `${what} of ${listener}` : `${what} at ${trigger} of ${listener}`;
+  }
+
+  async #acceptChoice(
+    kind: "retry" | "drop",
+    choice: Choice,
+    work: (selection: Selection, progress: Progress) => Promise<void>,
+  ): Promise<ActionStatus> {
+    const accept = (
+      target: string | null,
+      subject: string,
+      chosen: () => Iterable<Stored> | AsyncIterable<Stored>,
+    ): ActionStatus =>
+      this.#log.accept({ kind, target, subject }, async (progress) => {
+        const selection = await Selection.of(chosen());
+        progress.setTotal(selection.size);
+        await work(selection, progress);
+      });
+    if ("filter" in choice) {
+      const subject = `all parked deliveries${choice.words && ` that match ${choice.words}`}`;
+      return accept(null, subject, () => new ParkedStore(this.host.journal).scan(choice.filter));
+    }
+    const stored = await this.#store.get(choice.id);
+    if (!stored) throw new NotFound(UNKNOWN.reason!);
+    return accept(stored.id, await this.#describe(stored), () => [stored]);
+  }
+
+  retry(choice: Choice): Promise<ActionStatus> {
+    return this.#acceptChoice("retry", choice, ({ groups }, progress) => {
+      const rules = this.#rules();
+      return allEnded(
+        groups.map((group) =>
+          this.#inTurn(group.listener, progress, () => this.#retryGroup(group, rules, progress.add))
+        ),
+      );
+    });
+  }
+
+  async retryNow(id: string): Promise<RetryResult> {
+    const stored = await this.#store.get(id);
+    if (!stored) return { id, ...UNKNOWN };
+    const { groups: [group] } = await Selection.of([stored]);
+    let result: RetryResult = { id, outcome: "interrupted" };
+    const ended = this.#turns.take(
+      stored.listener,
+      () => this.#retryGroup(group, this.#rules(), (each) => result = each),
+    );
+    this.#answering.add(ended);
+    try {
+      await ended;
+      return result;
+    } catch (error) {
+      if (error instanceof RetryUnderWay) return { id, outcome: "refused", reason: error.message };
+      throw error;
+    } finally {
+      this.#answering.delete(ended);
+    }
+  }
+
+  drop(choice: Choice): Promise<ActionStatus> {
+    const { journal, plan, stop } = this.host;
+    return this.#acceptChoice("drop", choice, (selection, progress) => {
+      progress.start();
+      return dropAll(
+        { journal, rules: this.#rules(), clock: plan().runtime.clock },
+        selection,
+        stop,
+        ({ id, along }) => progress.add({ id, outcome: "dropped", ...along.length > 0 && { along } }),
+      );
+    });
+  }
+
+  async replay(id: string, name: string | undefined): Promise<ActionStatus> {
+    const { journal, plan, observe, notificationOf, listenerScheduler: liveScheduler } = this.host;
+    const notification = await notificationOf(id);
+    if (!notification) throw new NotFound("the journal holds no such event");
+    const takers = (name?: string): Listener[] => {
+      try {
+        return listenersFor(plan().config.listeners, notification, name);
+      } catch (error) {
+        if (error instanceof NotFound || !(error instanceof BellhopError)) throw error;
+        throw new Refusal(409, "CONFLICT", error.message);
+      }
+    };
+    const chosen = takers(name);
+    const names = [...new Set(chosen.map((each) => each.name))];
+    const subject = `${id} through ${names.join(", ")}`;
+    return this.#log.accept({ kind: "replay", target: id, subject }, (progress) => {
+      progress.setTotal(chosen.length);
+      return allEnded(names.map((name) =>
+        this.#inTurn(name, progress, async (stop) => {
+          // A reload may have come while it waited.
+          const { runtime, config: { listeners } } = plan();
+          const context = { journal, runtime, stop, listeners, observe, liveScheduler };
+          for (const listener of takers(name)) {
+            await replayThrough(listener, notification, context, this.#counting(progress.add));
+          }
+        })
+      ));
+    });
+  }
+
+  async #setPause(kind: "pause" | "resume", name: string): Promise<ActionStatus> {
+    const { config, runtime: { clock } } = this.host.plan();
+    await setPause(this.host.journal, config.listeners, name, kind === "pause" ? clock.now() : undefined);
+    await this.host.syncPauses();
+    return this.#log.record({ kind, target: name, subject: `listener ${name}` });
+  }
+
+  pause(name: string): Promise<ActionStatus> {
+    return this.#setPause("pause", name);
+  }
+
+  resume(name: string): Promise<ActionStatus> {
+    return this.#setPause("resume", name);
+  }
+
+  async #setSilence(key: string, ms: number | undefined): Promise<ActionStatus> {
+    const { journal, plan } = this.host;
+    const known = await knownServices(journal, plan().config.services);
+    // Pods that another program reports need no service here.
+    for (const [series] of await stateTable(journal).list()) known.push(serviceKey(seriesFromKey(series)));
+    if (!known.includes(key) && !(ms === undefined && await silenceTable(journal).get(key))) {
+      throw new NotFound(`no service ${shorten(key, 100)} is known${didYouMean(key, [...new Set(known)])}`);
+    }
+    const now = plan().runtime.clock.now();
+    await setSilence(journal, key, ms === undefined ? undefined : now + ms, now);
+    if (ms === undefined) return this.#log.record({ kind: "end_silence", target: key, subject: key });
+    return this.#log.record({ kind: "silence", target: key, subject: `${key} for ${formatDuration(ms)}` });
+  }
+
+  silence(service: string, ms: number): Promise<ActionStatus> {
+    return this.#setSilence(service, ms);
+  }
+
+  endSilence(service: string): Promise<ActionStatus> {
+    return this.#setSilence(service, undefined);
+  }
+
+  async idle(): Promise<void> {
+    await Promise.allSettled([this.#log.idle(), ...this.#answering]);
+  }
+}
+
+/** Throws the first failure, but only once all have ended. */
+async function allEnded(tasks: Promise<void>[]): Promise<void> {
+  await Promise.allSettled(tasks);
+  await Promise.all(tasks);
+}

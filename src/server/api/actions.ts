@@ -1,0 +1,52 @@
+import type { Context, Hono } from "hono";
+import { serviceKey } from "../../config/services.ts";
+import type { ActionStatus } from "../../status/action.ts";
+import { DURATION_RULE, parseDuration } from "../../util/duration.ts";
+import { InputError, NotFound } from "../../util/errors.ts";
+import type { Backend } from "../backend.ts";
+import type { Routing } from "../exchange.ts";
+import { parametersOf } from "./parameters.ts";
+
+export function privateJson(value: object): Response {
+  return Response.json(value, { headers: { "Cache-Control": "no-store" } });
+}
+
+export function accepted(action: ActionStatus, headers?: Record<string, string>): Response {
+  return Response.json(action, { status: 202, headers });
+}
+
+function serviceOf({ req }: Context): string {
+  return serviceKey({ scope: req.param("scope") ?? "", name: req.param("name")! });
+}
+
+export function addActionRoutes(app: Hono<Routing>, backend: Backend): void {
+  const { actions } = backend;
+
+  app.get("/api/actions", () => privateJson({ items: actions.list() }));
+  app.get("/api/actions/:id", ({ req }) => {
+    const action = actions.list().find(({ id }) => id === req.param("id"));
+    if (!action) throw new NotFound("this daemon remembers no such action");
+    return privateJson(action);
+  });
+
+  app.post("/api/events/:id/replay", async (context) => {
+    const { listener } = await parametersOf(context, backend, ["listener"]);
+    return accepted(await actions.replay(context.req.param("id"), listener));
+  });
+  for (const kind of ["pause", "resume"] as const) {
+    app.post(
+      `/api/listeners/:name/${kind}`,
+      async ({ req }) => accepted(await actions[kind](req.param("name"))),
+    );
+  }
+
+  // A service may have no scope.
+  for (const path of ["/api/silences/:scope/:name", "/api/silences/:name"]) {
+    app.post(path, async (context) => {
+      const ms = parseDuration((await parametersOf(context, backend, ["for"])).for ?? "");
+      if (!ms) throw new InputError(`for ${ms === 0 ? "must be longer than 0" : DURATION_RULE}`);
+      return accepted(await actions.silence(serviceOf(context), ms));
+    });
+    app.delete(path, async (context) => accepted(await actions.endSilence(serviceOf(context))));
+  }
+}

@@ -1,0 +1,70 @@
+// Stored deliveries, as `failed show` and `/api/failed` give them.
+import { type Parked, type ParkedFilter, ParkedStore } from "../delivery/parked.ts";
+import { isWaiting, type Stored, type StoredDeliveries } from "../delivery/stored.ts";
+import type { Waiting } from "../delivery/waiting.ts";
+import { notificationJson } from "../model/notification.ts";
+import type { Store } from "../store/store.ts";
+import { InputError } from "../util/errors.ts";
+import { type Json, NO_LIMITS, numberFrom, parseJson } from "../util/json.ts";
+import { isoTime } from "../util/time.ts";
+import { parkedStatus } from "./gather.ts";
+import type { ParkedStatus, WaitingItem } from "./status.ts";
+
+export interface ParkedPage {
+  /** How many match, on all pages. */
+  readonly count: number;
+  /** The oldest first. */
+  readonly items: readonly ParkedStatus[];
+  /** The `after` of the next page. */
+  readonly next: string | null;
+}
+
+type Place = Pick<Parked, "parkedAt" | "sequence" | "id">;
+type WaitingSummary = Omit<WaitingItem, "waits_for" | "next_attempt">;
+export type StoredDetail = (ParkedStatus | WaitingSummary) & { readonly notification: Json };
+
+function compare(a: Place, b: Place): number {
+  return a.parkedAt - b.parkedAt || Number(a.sequence) - Number(b.sequence) ||
+    Number(a.id > b.id) - Number(a.id < b.id);
+}
+
+function placeOf(after: string): Place {
+  const [, time, sequence, id] = /^(\d+(?:\.\d+)?)-(\d+)-(\w+)$/.exec(after) ?? [];
+  if (!id) throw new InputError("after must be the next of an earlier page");
+  return { parkedAt: Number(time), sequence, id };
+}
+
+/** A page starts after a place and not at an offset, so that retries and drops make it skip nothing. */
+export async function parkedPage(
+  journal: Store,
+  filter: ParkedFilter,
+  limit: number,
+  after?: string,
+): Promise<ParkedPage> {
+  const start = after ? placeOf(after) : undefined;
+  let [count, later] = [0, 0];
+  let first: Parked[] = [];
+  for await (const parked of new ParkedStore(journal).scan(filter)) {
+    count++;
+    if (start && compare(parked, start) <= 0) continue;
+    later++;
+    if (first.push(parked) > 2 * limit) first = first.sort(compare).slice(0, limit);
+  }
+  first = first.sort(compare).slice(0, limit);
+  const last = later > limit ? first.at(-1) : undefined;
+  const next = last ? `${last.parkedAt}-${last.sequence}-${last.id}` : null;
+  return { count, items: first.map(parkedStatus), next };
+}
+
+function waitingSummary(row: Waiting): WaitingSummary {
+  const { id, kind, listener, trigger, event, attempts, reason } = row;
+  const sequence = kind === "on_probe" ? null : numberFrom(row.sequence);
+  const times = { since: isoTime(row.since), until: isoTime(row.until) };
+  return { id, kind, listener, trigger, event, sequence, attempts, ...times, reason };
+}
+
+export async function storedDetail(store: StoredDeliveries, stored: Stored): Promise<StoredDetail> {
+  const body = await store.notificationOf(stored);
+  const notification = body ? parseJson(notificationJson(body), NO_LIMITS) : null;
+  return { ...isWaiting(stored) ? waitingSummary(stored) : parkedStatus(stored), notification };
+}
