@@ -238,7 +238,9 @@ export class Scheduler {
   async #wait(delivery: Delivery, index: number, wait: Wait): Promise<{ stored: Promise<unknown> }> {
     // The row says that the earlier triggers have run.
     if (index > delivery.first) await this.flush();
-    const saved = await this.#rows.save(this.owner, delivery, index, wait);
+    // A run from cron has to end, and its alert stays in the outbox.
+    const giveUp = this.options.once && this.owner.kind === "on_probe" ? AbortSignal.abort() : undefined;
+    const saved = await this.#rows.save(this.owner, delivery, index, wait, giveUp);
     this.#context.emit({ type: "waiting", index, reason: wait.reason }, delivery);
     return saved;
   }

@@ -33,12 +33,13 @@ export class WaitRows {
     this.#bodies = store.records.table(WAITING_BODIES);
   }
 
-  /** The row shows in the list before `stored` resolves. */
+  /** The row shows in the list before `stored` resolves. That rejects if a write fails after `giveUp`. */
   async save(
     owner: Owner,
     delivery: Delivery,
     index: number,
     wait: Wait,
+    giveUp = this.stop,
   ): Promise<{ stored: Promise<unknown> }> {
     const { route, notification, order, row: old } = delivery;
     const id = this.list.idOf(delivery);
@@ -65,7 +66,7 @@ export class WaitRows {
       ...wait,
     };
     // A row that somebody has dropped meanwhile stays dropped.
-    const stored = this.list.timers.update(id, (now) => old && !now ? undefined : row, this.stop);
+    const stored = this.list.timers.update(id, (now) => old && !now ? undefined : row, giveUp);
     stored.catch(() => {});
     return { stored };
   }

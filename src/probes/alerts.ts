@@ -71,6 +71,7 @@ export class AlertSender {
     this.scheduler = new Scheduler(this.#setup.owner, runtime, {
       stop: options.stop,
       store: journal,
+      once: options.finished !== undefined,
       announce: outageAnnouncer(journal),
       park: (notification, failure) =>
         parkDelivery(journal, runtime.clock, notification, failure).catch((error) => {

@@ -102,3 +102,25 @@ Deno.test("listen --once ends although a lock keeps it from removing a delivered
   assert.equal((await fleet.start("listen", "--once").exit()).code, 0);
   assert.deepEqual(fleet.bodies("job"), ["1", "1"]);
 });
+
+Deno.test("probe ends although a lock keeps it from storing an alert to wait, and loses nothing", async () => {
+  await using fleet = new Fleet({ sharesDataDir: true });
+  const probes = { readiness: { exec: { command: ["false"] }, ...BRISK } };
+  const failure = { url: `${fleet.receiver.url}/failure`, attempts: 1, retry_for: "1h" };
+  fleet.configure({ services: [{ scope: "shop", name: "api", probes, on_probe: { failure } }] });
+  {
+    using locks = new DisposableStack();
+    fleet.receiver.otherwise = 503;
+    fleet.receiver.script.push(() => {
+      locks.use(new DatabaseSync(fleet.space.path("data/journal.db"), { timeout: 10_000 }))
+        .exec("BEGIN IMMEDIATE");
+      return 503;
+    });
+    assert.equal((await fleet.start("probe").exit()).code, 1);
+  }
+  const [body] = fleet.bodies("failure");
+  fleet.receiver.requests.length = 0;
+  fleet.receiver.otherwise = 200;
+  await until(() => fleet.start("probe").exit().then(() => fleet.bodies("failure").length > 0));
+  assert.deepEqual(fleet.bodies("failure"), [body]);
+});
