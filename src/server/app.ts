@@ -9,6 +9,7 @@ import { addActionRoutes } from "./api/actions.ts";
 import { addEventRoutes } from "./api/events.ts";
 import { addFailedRoutes, addRetryRoute } from "./api/failed.ts";
 import { addStatusRoutes } from "./api/status.ts";
+import { addConsoleRoutes, addFrontPage } from "./console/routes.ts";
 
 function routeOf(app: Hono<Routing>, method: string, path: string): RouterRoute | undefined {
   const [matches] = app.router.match(method, path);
@@ -39,6 +40,7 @@ export function createApp(backend: Backend): RequestHandler {
   // Senders hold `http.token`, so it opens these and never any more.
   addIntakeRoutes(app, backend);
   addStatusRoutes(app, backend);
+  addFrontPage(app, backend);
   addRetryRoute(app, backend);
   const tokenRoutes = new Set(app.routes);
 
@@ -52,6 +54,7 @@ export function createApp(backend: Backend): RequestHandler {
   addEventRoutes(app, backend);
   addFailedRoutes(app, backend);
   addActionRoutes(app, backend);
+  addConsoleRoutes(app, backend);
 
   app.notFound(({ env: request, req: { path } }) => {
     const allowed = ["GET", "POST", "DELETE"].filter((method) => routeOf(app, method, path)).join(", ");

@@ -90,7 +90,10 @@ export function errorReply(error: unknown, request: Incoming, log: Log): Respons
   const refusal = asRefusal(error, log);
   const { status, code, message } = refusal;
   const request_id = crypto.randomUUID();
-  const headers = { "X-Request-ID": request_id, ...HEADERS[status] };
+  // A challenge would open a password dialog at each refresh. The console says that it is signed out.
+  const isSignedOut = status === 401 && request.headers.has("bellhop-console") &&
+    request.headers.has("authorization");
+  const headers = { "X-Request-ID": request_id, ...!isSignedOut && HEADERS[status] };
   const title = code.toLowerCase().replaceAll("_", " ").replace(/\b\w/g, (letter) => letter.toUpperCase());
   if (wantsPage(request)) {
     const page = refusalPage(refusal, status === 401 ? "Not signed in" : title);

@@ -168,9 +168,9 @@ async function readStored(sources: StatusSources): Promise<Stored> {
   };
 }
 
-function problemsIn(
-  { listeners, probes, parked, waiting }: Stored,
-  snapshots: readonly Snapshot[],
+/** The problems that the status's other fields bear out. The rest are a daemon's own, or its journal's. */
+export function evidentProblems(
+  { listeners, probes, parked, waiting, daemons }: Stored & Pick<Status, "daemons">,
 ): string[] {
   const inState = (wanted: string): number => listeners.filter(({ state }) => state === wanted).length;
   const [stopped, reconnecting] = [inState("stopped"), inState("reconnecting")];
@@ -183,8 +183,7 @@ function problemsIn(
     pausedProblem(listeners),
     ...waitingProblems(waiting),
     parked.count > 0 && `${plural(parked.count, "delivery is", "deliveries are")} parked`,
-    snapshots.some(({ daemon }) => daemon.running && daemon.reload_error) && "the last reload was refused",
-    ...snapshots.flatMap(({ daemon, problems = [] }) => daemon.running ? problems : []),
+    daemons.some(({ running, reload_error }) => running && reload_error) && "the last reload was refused",
   ].filter((problem) => problem !== false);
 }
 
@@ -196,14 +195,18 @@ export async function gatherStatus(sources: StatusSources): Promise<Status> {
     problems.push(reasonOf(error));
     return readStored({ ...sources, journal: undefined });
   });
-  problems.push(...problemsIn(stored, snapshots));
+  const daemons = snapshots.map(({ daemon }) => daemon);
+  problems.push(
+    ...evidentProblems({ ...stored, daemons }),
+    ...snapshots.flatMap(({ daemon, problems = [] }) => daemon.running ? problems : []),
+  );
   return {
     ok: problems.length === 0,
     problems: [...new Set(problems)],
     version: VERSION,
     time: isoTime(now),
     journal: journal?.location ?? null,
-    daemons: snapshots.map(({ daemon }) => daemon),
+    daemons,
     deliveries: snapshots.flatMap(({ deliveries }) => deliveries),
     ...stored,
   };

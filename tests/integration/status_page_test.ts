@@ -32,7 +32,7 @@ Deno.test("markup stays text, and the retry button shows each outcome", async ()
   const retry = page.getByRole("button", { name: /^Retry/ });
   await retry.click();
   const outcome = page.getByRole("status");
-  await outcome.getByText(`Failed again: ${name} → webhook[0]`).waitFor();
+  await outcome.getByText(`Failed again: deploy@1 at webhook[0] of ${name}`).waitFor();
   assert.ok((await outcome.innerText()).includes(MARKUP));
   await page.locator("#parked").getByText("2 attempts").waitFor();
   assert.deepEqual([await page.locator("img, i").count(), await page.locator("script").count()], [0, 1]);
@@ -43,7 +43,7 @@ Deno.test("markup stays text, and the retry button shows each outcome", async ()
   await page.keyboard.press("Enter");
   last.release();
   await page.getByRole("heading", { name: "All is well" }).waitFor();
-  assert.equal(await outcome.innerText(), `Delivered: ${name} → webhook[0]`);
+  await tab.told(`Delivered: deploy@1 at webhook[0] of ${name}`);
   assert.deepEqual(receiver.bodies, ["1", "1", "1"]);
   assert.equal(tab.requested.filter((url) => url.endsWith("/retry")).length, 2);
   assert.deepEqual(tab.requested.filter((url) => !url.startsWith(daemon.url)), []);
@@ -140,5 +140,101 @@ Deno.test("a retry's outcome spells out control and bidirectional characters", a
   await daemon.publish("deploy");
   await tab.page.getByRole("button", { name: /^Retry/ }).click();
   await tab.page.getByRole("status").getByText("a\\u202eb\\u001bc").waitFor();
-  assert.deepEqual(tab.complaints.filter((text) => !text.includes("502")), []);
+  assert.deepEqual(tab.complaints, []);
+});
+
+/** A daemon that has parked this many deliveries, and whose receiver takes the next. */
+async function withParked(space: Workspace, receiver: Receiver, count: number, config = {}, token?: string) {
+  receiver.otherwise = 404;
+  const daemon = await Reloadable.start(space, { listeners: deployTo(receiver.url), ...config }, { token });
+  for (let sent = 0; sent < count; sent++) await daemon.publish("deploy");
+  await daemon.statusWhen(({ parked }) => parked.count === count);
+  receiver.otherwise = 200;
+  receiver.requests.length = 0;
+  return daemon;
+}
+
+Deno.test("a double click retries one row, and slow retries hold up nothing and outlast the page", async () => {
+  using space = new Workspace();
+  await using receiver = new Receiver();
+  await using daemon = await withParked(space, receiver, 8);
+  await using tab = await openTab(daemon.url, { viewport: { width: 1000, height: 1400 } });
+  const { page } = tab;
+  const box = (await page.getByRole("button", { name: /^Retry .* 1$/ }).boundingBox())!;
+  const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+  await page.mouse.click(x, y);
+  await until(async () => await page.locator("#parked li").count() === 7);
+  // However late the second click comes, the browser counts it.
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+
+  const slow = held();
+  receiver.otherwise = slow.reply;
+  for (const sequence of [3, 4, 5, 6, 7, 8]) await tab.press(new RegExp(`^Retry .* ${sequence}$`));
+  await until(async () => await page.getByRole("status").getByText(/^Retrying: /).count() === 6);
+  await page.reload();
+  assert.equal(await page.getByText("Retrying…").count(), 6);
+  await tab.follow("Activity");
+  slow.release();
+  for (const sequence of [3, 4, 5, 6, 7, 8]) await tab.told(`Delivered: deploy@${sequence} at`);
+  assert.deepEqual(receiver.bodies.toSorted(), ["1", "3", "4", "5", "6", "7", "8"]);
+  await tab.follow("Status");
+  assert.match(await page.locator("#deliveries li").innerText(), /7\s*delivered\s+1\s*failed/);
+  assert.deepEqual(tab.complaints, []);
+});
+
+Deno.test("on a phone the banner leads to a pod that is down, and every parked row and event can be reached", async () => {
+  using space = new Workspace();
+  await using receiver = new Receiver();
+  await using pod = new Receiver([200, 503]);
+  pod.otherwise = held().reply;
+  const liveness = { http_get: { url: pod.url }, period: "10ms", timeout: "10m" };
+  const services = [heartbeat("backup"), heartbeat("cron"), {
+    scope: "prod",
+    name: "api",
+    probes: { liveness },
+  }];
+  await using daemon = await withParked(space, receiver, 60, { services });
+  await daemon.request("/ping/prod/backup/fail", { method: "POST" });
+  await daemon.request("/ping/prod/cron", { method: "POST" });
+  await pod.waitFor(3);
+  await using tab = await openTab(daemon.url, { viewport: { width: 375, height: 667 } });
+  const { page } = tab;
+  assert.equal(await page.locator("section").first().getAttribute("id"), "probes");
+  await page.getByRole("link", { name: "prod-backup-0 is unhealthy" }).click();
+  assert.match(await page.locator(":target").innerText(), /prod\/backup/);
+  assert.match(
+    await page.locator("#probes li", { hasText: "Failing" }).innerText(),
+    /liveness · 1 failed sample\n/,
+  );
+  await page.goto(`${daemon.url}/?q=healthy`);
+  assert.deepEqual(await page.locator("#probes .name b").allInnerTexts(), ["prod-cron-0"]);
+
+  await tab.follow(/^Parked/);
+  assert.equal(await page.locator("#parked li").count(), 50);
+  await tab.follow("Next page");
+  assert.equal(await page.locator("#parked li").count(), 10);
+  await page.goto(`${daemon.url}/events/?event=deploy`);
+  await tab.follow("Older");
+  assert.equal(await page.locator("#events li").count(), 10);
+  await tab.follow(/^deploy@1$/);
+  assert.equal(await page.title(), "deploy@1 · bellhop");
+});
+
+Deno.test("http.token shows which key unlocks the rest, and a changed token reads as signed out", async () => {
+  using space = new Workspace();
+  await using receiver = new Receiver();
+  const http = { ...ANY_PORT, token: "for-senders", admin_token: "for-operators" };
+  await using daemon = await withParked(space, receiver, 1, { http }, http.token);
+  await using tab = await openTab(daemon.url, { httpCredentials: { username: "me", password: http.token } });
+  const { page } = tab;
+  assert.match(await page.locator("#locked").innerText(), /^http\.admin_token unlocks/);
+  assert.deepEqual(await page.getByRole("button").allInnerTexts(), ["Retry"]);
+  await tab.press(/^Retry/);
+  await tab.told("Delivered: deploy@1");
+
+  await daemon.reload({ http: { ...http, token: "another" }, listeners: deployTo(receiver.url) });
+  assert.match(await page.getByRole("alert").innerText(), /^You are signed out/);
+  await page.getByRole("alert").getByRole("button", { name: "Sign in" }).click();
+  await page.getByRole("heading", { name: "Not signed in" }).waitFor();
 });

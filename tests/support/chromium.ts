@@ -1,14 +1,19 @@
-import { type BrowserContextOptions, chromium } from "playwright-core";
+import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
 import { PATIENCE } from "./wait.ts";
+
+// No name resolves, so the browser's own background traffic stays off the network.
+const ARGS = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"];
+
+/** A test file's tabs share one, and nothing else. */
+let browser: Promise<Browser> | undefined;
+Deno.test.afterAll(async () => await (await browser)?.close());
 
 /** One tab of Debian's Chromium, with what it has asked for and complained of. */
 export async function openTab(url: string, options: BrowserContextOptions = {}) {
   await using stack = new AsyncDisposableStack();
-  // No name resolves, so the browser's own background traffic stays off the network.
-  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"];
-  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args });
-  stack.defer(() => browser.close());
-  const page = await browser.newPage(options);
+  browser ??= chromium.launch({ executablePath: "/usr/bin/chromium", args: ARGS });
+  const page = await (await browser).newPage(options);
+  stack.defer(() => page.close());
   page.setDefaultTimeout(PATIENCE);
   const [requested, complaints]: string[][] = [[], []];
   page.on("request", (request) => requested.push(request.url()));
@@ -16,5 +21,17 @@ export async function openTab(url: string, options: BrowserContextOptions = {}) 
   page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
   await page.goto(url);
   const kept = stack.move();
-  return { page, requested, complaints, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+  return {
+    page,
+    requested,
+    complaints,
+    /** Waits for a message about an action. */
+    told: (text: string | RegExp) => page.getByRole("status").getByText(text).first().waitFor(),
+    press: (name: string | RegExp) => page.getByRole("button", { name }).click(),
+    confirm: (name: string) => page.getByRole("dialog").getByRole("button", { name }).click(),
+    async follow(name: string | RegExp) {
+      await Promise.all([page.waitForEvent("load"), page.getByRole("link", { name }).first().click()]);
+    },
+    [Symbol.asyncDispose]: () => kept.disposeAsync(),
+  };
 }

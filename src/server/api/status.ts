@@ -16,10 +16,6 @@ export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
     if (!backend.hasStoppedListener()) return Response.json({ status: "ok" });
     return Response.json({ status: "a listener has stopped" }, { status: 503 });
   });
-  app.get("/", async ({ req }) => {
-    const { renderPage } = await import("../console/page.ts");
-    return renderPage(await backend.status(), req.query("q") ?? "");
-  });
   app.get("/api/status", async () => Response.json(await backend.status()));
   app.get(
     "/metrics",

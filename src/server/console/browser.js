@@ -1,135 +1,203 @@
-// Runs in the browser. The server draws the page; this keeps it fresh and works the retry buttons.
-const REFRESH_PAUSE = 3000;
+// Runs in the browser, after Idiomorph. The server draws every view; this keeps it fresh and works the buttons.
+const PAUSES = { "": 3000, often: 1000, action: 500, typing: 200 };
 const REFRESH_TIMEOUT = 10_000;
+// No row moves for this long after a click, so that the next click lands where it was aimed.
+const STILL_TIME = 1000;
 
-const OUTCOMES = {
-  delivered: ["good", "Delivered"],
-  obsolete: ["good", "Dropped unsent"],
-  due: ["good", "Due now"],
-  held: ["warn", "Not retried"],
-  failed: ["bad", "Failed again"],
-  refused: ["warn", "Not retried"],
-  unknown: ["warn", "Not retried"],
-  interrupted: ["warn", "Interrupted, and still parked"],
-};
+const find = (selector) => document.querySelector(selector);
+const [base, main, unreachable, favicon, dialog] = [
+  "base",
+  "main",
+  "#unreachable",
+  "link[rel=icon]",
+  "dialog",
+].map(find);
+// A proxy may serve the front page at a path with no last slash. fetch refuses credentials in a URL.
+const root = location.origin +
+  (base.dataset.view ? new URL(base.href).pathname : location.pathname.replace(/\/?$/, "/"));
+base.href = root;
 
-// A proxy may mount the page below a path, with or without a last slash. fetch refuses credentials in a URL.
-const base = location.origin + location.pathname.replace(/\/?$/, "/");
-const [main, unreachable, outcome, favicon] = ["main", "#unreachable", "#outcome", "link[rel=icon]"]
-  .map((selector) => document.querySelector(selector));
-const retrying = new Set();
+/** This tab's actions, with their subjects. Those under way are stored, so that they follow it to another view. */
+const asked = new Map(JSON.parse(sessionStorage.getItem(root) ?? "[]"));
+const underWay = () => [...asked].filter(([id]) => document.getElementById(id)?.dataset.ended !== "true");
+const storeAsked = () => sessionStorage.setItem(root, JSON.stringify(underWay()));
+const headers = () => ({ "Bellhop-Console": ["1", ...asked.keys()].join(",") });
+/** The fields whose text is not in the URL yet. */
+const typedIn = new Set();
+let stillUntil = 0;
 let timer;
-let latest;
+let loading;
 
-/** Makes `old` like `fresh`, and touches only what differs: scroll, focus and selection stay. */
-function morph(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  if (!(old instanceof Element)) return void (old.nodeValue = fresh.nodeValue);
-  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
-  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
-  const keyOf = (node) => node.id || node.nodeName;
-  const spare = Map.groupBy(old.childNodes, keyOf);
-  const wanted = [...fresh.childNodes].map((child) => {
-    const twin = spare.get(keyOf(child))?.shift();
-    if (twin) morph(twin, child);
-    return twin ?? child;
-  });
-  for (const node of [...spare.values()].flat()) node.remove();
-  wanted.forEach((node, index) => {
-    if (old.childNodes[index] !== node) old.insertBefore(node, old.childNodes[index] ?? null);
-  });
-}
-
-function markRetrying(root) {
-  for (const button of root.querySelectorAll("[data-retry]")) {
-    const isBusy = retrying.has(button.dataset.retry);
-    // A disabled button would lose the focus.
-    button.setAttribute("aria-disabled", isBusy);
-    button.textContent = isBusy ? "Retrying…" : "Retry";
-  }
-}
-
-function show(page) {
-  const focused = document.activeElement;
-  markRetrying(page);
-  morph(main, page.querySelector("main"));
-  // A row that has moved has lost it.
-  if (document.activeElement !== focused) focused.focus({ preventScroll: true });
-  document.title = page.title;
-  favicon.href = page.querySelector("link[rel=icon]").href;
-  unreachable.hidden = true;
-}
-
-function showUnreachable(why) {
-  const since = main.querySelector("#as-of").textContent;
-  const message = `bellhop is unreachable: ${why}. This is how things stood at ${since}.`;
-  // An alert is read aloud each time it changes.
-  if (unreachable.lastElementChild.textContent !== message) {
-    unreachable.lastElementChild.textContent = message;
-  }
-  unreachable.hidden = false;
-  document.title = "Unreachable · bellhop";
-  favicon.href = favicon.dataset.unreachable;
-}
-
-/** The page as it is now, or else why there is none. */
-async function load() {
-  try {
-    const response = await fetch(base + location.search, { signal: AbortSignal.timeout(REFRESH_TIMEOUT) });
-    if (!response.ok) return `the answer is HTTP ${response.status}`;
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    return page.querySelector("main #verdict") ? page : "another page answers";
-  } catch {
-    return "there is no answer";
-  }
-}
-
-async function refresh() {
+function refreshIn(ms) {
   clearTimeout(timer);
-  const loading = latest = load();
-  const page = await loading;
-  if (loading !== latest) return;
-  timer = setTimeout(refresh, REFRESH_PAUSE);
-  if (typeof page === "string") showUnreachable(page);
-  else show(page);
+  if (ms < Infinity) timer = setTimeout(refresh, ms);
 }
 
-/** Spells out control and bidirectional characters, as the server does in the page. */
+function morph(old, fresh) {
+  // What was typed or unfolded stays.
+  const beforeAttributeUpdated = (name, element) =>
+    name !== "open" && !(name === "value" && typedIn.has(element));
+  Idiomorph.morph(old, fresh, { callbacks: { beforeAttributeUpdated } });
+}
+
+/** Adds a message of our own. It spells out control and bidirectional characters, as the server does. */
+function tell(heading, text) {
+  const item = document.createElement("li");
+  item.className = "bad";
+  item.appendChild(document.createElement("b")).textContent = visible(heading);
+  item.appendChild(document.createElement("p")).textContent = visible(text);
+  find("#refusals").prepend(item);
+}
+
 function visible(text) {
   return text.replace(
-    /(?![\n\t]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
 
-async function retry({ retry: id, title }) {
-  retrying.add(id);
-  markRetrying(main);
-  const result = await fetch(`${base}api/failed/${encodeURIComponent(id)}/retry`, { method: "POST" })
-    .then((response) => response.json().catch(() => ({ message: `HTTP ${response.status}` })))
-    .catch(() => ({ message: "bellhop did not answer" }));
-  const [tone, label] = OUTCOMES[result.outcome] ?? ["warn", "Outcome unknown"];
-  const heading = document.createElement("b");
-  heading.textContent = `${label}: ${title}`;
-  outcome.className = tone;
-  outcome.hidden = false;
-  outcome.firstElementChild.replaceChildren(heading, visible(result.reason ?? result.message ?? ""));
-  retrying.delete(id);
-  markRetrying(main);
-  await refresh();
+function show(page) {
+  const awaited = underWay();
+  morph(find("#actions"), page.querySelector("#actions"));
+  for (const id of asked.keys()) if (!document.getElementById(id)) asked.delete(id);
+  for (const [id, subject] of awaited) {
+    if (asked.has(id)) continue;
+    tell(`Outcome unknown: ${subject}`, "The daemon has restarted, or another one answers.");
+  }
+  storeAsked();
+  unreachable.hidden = true;
+  if (performance.now() < stillUntil) return refreshIn(stillUntil - performance.now());
+  morph(main, page.querySelector("main"));
+  document.title = page.title;
+  favicon.href = page.querySelector("link[rel=icon]").href;
 }
 
-main.addEventListener("click", ({ target: { dataset } }) => {
-  if (dataset.retry && !retrying.has(dataset.retry)) retry(dataset);
-});
-main.addEventListener("input", ({ target: { value } }) => {
-  const url = new URL(location.href);
-  url.search = value && new URLSearchParams({ q: value });
-  history.replaceState(null, "", url);
+function showTrouble(title, what) {
+  const message = `${what}. This is how things stood at ${find("#as-of").textContent}.`;
+  // An alert is read aloud each time it changes.
+  if (find("#unreachable span").textContent !== message) find("#unreachable span").textContent = message;
+  find("#unreachable button").hidden = title !== "Signed out";
+  unreachable.hidden = false;
+  document.title = `${title} · bellhop`;
+  favicon.href = favicon.dataset.unreachable;
+}
+
+/** The page as it is now, or else the status of another answer, or 0 for none. */
+async function load(signal) {
+  try {
+    const response = await fetch(location.origin + location.pathname + location.search, {
+      headers: headers(),
+      signal,
+    });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    return page.querySelector("main #masthead") ? page : response.status;
+  } catch {
+    return 0;
+  }
+}
+
+async function refresh(timeout = REFRESH_TIMEOUT) {
   clearTimeout(timer);
-  timer = setTimeout(refresh, 200);
+  loading?.abort();
+  const { signal } = loading = new AbortController();
+  const began = performance.now();
+  const page = await load(AbortSignal.any([signal, AbortSignal.timeout(timeout)]));
+  if (signal.aborted) return;
+  main.removeAttribute("aria-busy");
+  if (page === 401 || page === 403) {
+    showTrouble("Signed out", "You are signed out: bellhop no longer takes your token");
+    return refreshIn(PAUSES[""]);
+  }
+  if (typeof page === "number") {
+    const why = page === 200
+      ? "another page answers"
+      : page
+      ? `the answer is HTTP ${page}`
+      : "there is no answer";
+    showTrouble("Unreachable", `bellhop is unreachable: ${why}`);
+    return refreshIn(PAUSES[""]);
+  }
+  const pace = page.querySelector("[data-ended=false]")
+    ? "action"
+    : page.querySelector("main").dataset.refresh;
+  // A view that is slow to draw must not keep the daemon busy.
+  refreshIn(Math.max(PAUSES[pace] ?? Infinity, 3 * (performance.now() - began)));
+  show(page);
+}
+
+function confirmed(question, { textContent, className }) {
+  find("#question").textContent = question;
+  Object.assign(find("dialog [value=yes]"), { textContent, className: `primary ${className}` });
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => dialog.onclose = () => resolve(dialog.returnValue === "yes"));
+}
+
+async function act(button) {
+  const { dataset: { path, method, question }, ariaLabel, form } = button;
+  const body = form && new URLSearchParams(new FormData(form));
+  if (question && !await confirmed(question, button)) return;
+  // A disabled button would lose the focus.
+  button.ariaDisabled = "true";
+  // With `keepalive`, the request outlives a page that is left.
+  const reply = await fetch(root + path, {
+    method,
+    body,
+    keepalive: true,
+    headers: { ...headers(), Prefer: "respond-async" },
+  })
+    .then((response) => response.json().catch(() => ({ message: `The answer is HTTP ${response.status}.` })))
+    .catch(() => ({ message: "bellhop did not answer." }));
+  if (reply.accepted_at) asked.set(reply.id, reply.subject);
+  else {
+    tell(`${reply.code ? "Refused" : "Outcome unknown"}: ${ariaLabel}`, reply.message ?? "");
+    button.ariaDisabled = "false";
+  }
+  storeAsked();
+  refresh();
+}
+
+function search(form) {
+  const url = new URL(location.href);
+  url.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  history.replaceState(null, "", url);
+  for (const field of form.elements) typedIn.delete(field);
+  main.ariaBusy = "true";
+  refresh(6 * REFRESH_TIMEOUT);
+}
+
+main.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-path]");
+  if (!button) return;
+  event.preventDefault();
+  // `detail` counts the clicks of a double click, and is 0 for a key.
+  if (event.detail > 0) stillUntil = performance.now() + STILL_TIME;
+  if (event.detail < 2 && button.ariaDisabled !== "true" && button.form?.reportValidity() !== false) {
+    act(button);
+  }
 });
-outcome.querySelector("button").addEventListener("click", () => outcome.hidden = true);
+main.addEventListener("submit", (event) => {
+  event.preventDefault();
+  search(event.target);
+});
+main.addEventListener("input", ({ target }) => {
+  if (target.matches("select, [type=checkbox]")) return search(target.form);
+  typedIn.add(target);
+  if (!target.matches("[data-live] *")) return;
+  loading?.abort();
+  clearTimeout(timer);
+  timer = setTimeout(search, PAUSES.typing, target.form);
+});
+find("#outcome button").addEventListener("click", () => {
+  asked.clear();
+  for (const list of document.querySelectorAll("#outcome ul")) list.replaceChildren();
+  storeAsked();
+  refresh();
+});
+find("#unreachable button").addEventListener("click", () => location.reload());
 // A browser slows the timers of a hidden tab.
-document.addEventListener("visibilitychange", () => document.hidden || refresh());
-timer = setTimeout(refresh, REFRESH_PAUSE);
+document.addEventListener(
+  "visibilitychange",
+  () => document.hidden || main.dataset.refresh === "never" || refresh(),
+);
+refreshIn(asked.size > 0 ? 0 : PAUSES[main.dataset.refresh] ?? Infinity);

@@ -1,6 +1,6 @@
 // The small pieces that every section uses. `html` escapes whatever is put into it.
 import { html } from "hono/html";
-import { formatDuration, SECOND } from "../../util/duration.ts";
+import { DAY, formatDuration, HOUR, MINUTE, SECOND } from "../../util/duration.ts";
 
 export type Html = ReturnType<typeof html>;
 
@@ -45,16 +45,38 @@ export function latency(ms: number): string {
   return ms < SECOND ? `${number(ms)} ms` : `${number(ms / SECOND)} s`;
 }
 
-/** How far `time` is from `now`, in its largest unit. */
+/** How far `time` is from `now`, to the nearest second, minute or hour. */
 export function distance(time: string, now: string): Html {
-  const seconds = Math.round(Math.abs(Date.parse(time) - Date.parse(now)) / SECOND);
-  const [largest] = formatDuration(seconds * SECOND).split(" ");
-  return html`<time datetime="${time}" title="${time}">${largest}</time>`;
+  const ms = Math.abs(Date.parse(time) - Date.parse(now));
+  const unit = ms >= DAY ? HOUR : ms >= MINUTE ? MINUTE : SECOND;
+  return html`<time datetime="${time}" title="${time}">${
+    formatDuration(Math.round(ms / unit) * unit)
+  }</time>`;
+}
+
+/** The parts that are there, with dots between them. */
+export function dotted(...parts: (Html | string | false | null | undefined)[]): Html {
+  return html`${parts.filter(Boolean).map((part, index) => html`${index > 0 && " · "}${part}`)}`;
+}
+
+/** One segment of a path. */
+export function segment(name: string): string {
+  return encodeURIComponent(name.toWellFormed()).replaceAll("%40", "@");
+}
+
+/** A link from the console's root. Empty parameters are left out. */
+export function linkTo(
+  path: string,
+  query: Record<string, string | undefined> | URLSearchParams = {},
+): string {
+  const pairs = query instanceof URLSearchParams ? [...query] : Object.entries(query);
+  const search = new URLSearchParams(pairs.filter((pair): pair is [string, string] => Boolean(pair[1])));
+  return search.size > 0 ? `${path}?${search}` : path;
 }
 
 /** An element id, by which a refresh knows a row again. */
 export function rowId(...names: (string | number)[]): string {
-  return names.map((name) => encodeURIComponent(String(name).toWellFormed())).join("/");
+  return names.map((name) => segment(String(name))).join("/");
 }
 
 export function worstFirst<Item>(items: readonly Item[], toneOf: (item: Item) => Tone): Item[] {
@@ -68,23 +90,49 @@ const MOST_ROWS = 100;
 export function rows<Item>(
   items: readonly Item[],
   draw: (item: Item) => Html,
-  { total = items.length, rest = "bellhop status" } = {},
 ): Html {
   const drawn = items.slice(0, MOST_ROWS);
-  const share = `Showing the first ${drawn.length} of ${number(total)}.`;
-  const note = total > drawn.length &&
-    html`<p class="note">${share} <code>${rest}</code> lists them all.</p>`;
-  return html`<ul>${drawn.map(draw)}</ul>${note}`;
+  const share = `Showing the first ${drawn.length} of ${number(items.length)}.`;
+  const rest = items.length > drawn.length &&
+    note(html`${share} <code>bellhop status</code> lists them all.`);
+  return html`<ul>${drawn.map(draw)}</ul>${rest}`;
 }
 
-export interface Section {
+const UNFOLDED_ROWS = 8;
+
+/** Draws the first few items, and folds the others away, so that they bury nothing below them. */
+export function foldedRows<Item>(id: string, items: readonly Item[], draw: (item: Item) => Html): Html {
+  const rest = items.slice(UNFOLDED_ROWS);
+  const fold = rest.length > 0 &&
+    html`
+      <details id="${id}-more">
+        <summary>${rest.length} more</summary>
+        <ul>${rest.map(draw)}</ul>
+      </details>
+    `;
+  return html`<ul>${items.slice(0, UNFOLDED_ROWS).map(draw)}</ul>${fold}`;
+}
+
+export function note(text: Html | string): Html {
+  return html`<p class="note">${text}</p>`;
+}
+
+export interface Card {
   readonly id: string;
   readonly title: string;
-  /** That of its worst row. */
-  readonly tone: Tone;
-  readonly summary: string;
-  readonly tools?: Html;
+  readonly summary?: Html | string;
+  readonly tools?: Html | false;
   readonly body: Html;
+}
+
+export function card({ id, title, summary, tools, body }: Card): Html {
+  return html`
+    <section id="${id}">
+      <header><h2>${title}</h2><small>${summary}</small>${tools &&
+        html`<div class="tools">${tools}</div>`}</header>
+      ${body}
+    </section>
+  `;
 }
 
 /** Such as `1 unhealthy · 7 healthy`. */
@@ -92,4 +140,33 @@ export function tally(verdicts: readonly Verdict[]): string {
   return [...Map.groupBy(verdicts, ({ label }) => label)]
     .map(([label, { length }]) => `${number(length)} ${label.toLowerCase()}`)
     .join(" · ");
+}
+
+/** The top of a view. */
+export function heading(title: string, beside?: Html, tools?: Html | false): Html {
+  return html`<header id="heading"><h1>${title}</h1>${beside}${
+    tools && html`<div class="actions">${tools}</div>`
+  }</header>`;
+}
+
+/** Such as `2026-06-01 12:00:00 UTC`. */
+export function moment(time: string): Html {
+  return html`<time datetime="${time}">${time.slice(0, 19).replace("T", " ")} UTC</time>`;
+}
+
+/** Links to the first page and to the next, where `key` is the parameter that tells pages apart. */
+export function pager(
+  path: string,
+  query: URLSearchParams,
+  key: string,
+  next: string | null,
+  labels: [string, string],
+): Html | false {
+  const link = (label: string, place: string): Html => {
+    const target = new URLSearchParams(query);
+    target.set(key, place);
+    return html`<a class="button" href="${linkTo(path, target)}">${label}</a>`;
+  };
+  const links = [query.get(key) && link(labels[0], ""), next && link(labels[1], next)].filter(Boolean);
+  return links.length > 0 && html`<p class="actions">${links}</p>`;
 }

@@ -1,0 +1,141 @@
+// What every view has around it.
+import { html } from "hono/html";
+import { JournalUnavailable } from "../../store/store.ts";
+import { InputError, NotFound, reasonOf } from "../../util/errors.ts";
+import { printable } from "../../util/text.ts";
+import type { Backend } from "../backend.ts";
+import type { Incoming } from "../exchange.ts";
+import { isAdmin } from "../guards.ts";
+import { FAVICONS, HEADERS, SCRIPT, STYLE } from "./assets.ts";
+import { outcomeMessage } from "./outcomes.ts";
+import { distance, heading, type Html, icon, number } from "./parts.ts";
+import type { Content, View, Visit } from "./view.ts";
+
+const TABS: readonly { path: string; label: string; mark?(visit: Visit): Html | false }[] = [
+  { path: "", label: "Status", mark: ({ status }) => !status.ok && icon("bad") },
+  { path: "events", label: "Events" },
+  {
+    path: "parked",
+    label: "Parked",
+    mark: ({ status: { parked } }) =>
+      parked.count > 0 && html`<span class="count">${number(parked.count)}</span>`,
+  },
+  { path: "silences", label: "Silences" },
+  { path: "activity", label: "Activity" },
+];
+
+function navigation(visit: Visit, current: string): Html {
+  const tabs = TABS.map(({ path, label, mark }) =>
+    html`<a href="./${path}" aria-current="${path === current ? "page" : "false"}">${label}${
+      mark?.(visit)
+    }</a>`
+  );
+  return html`<nav aria-label="Views">${tabs}</nav>`;
+}
+
+function lockedNote({ backend: { settings } }: Visit): Html {
+  const way = settings.admin_token === undefined
+    ? "Set it in the config."
+    : html`<a href="sign-in">Sign in with it</a>.`;
+  const key = html`<code>http.admin_token</code>`;
+  return html`<p id="locked" class="note">${key} unlocks events, replay, drop, pauses and silences. ${way}</p>`;
+}
+
+function page(visit: Visit, { title, body, refresh }: Content, request: Incoming): Html {
+  const { ok, version, time, daemons: [{ started_at }] } = visit.status;
+  const [, current, ...deeper] = new URL(request.url).pathname.split("/");
+  const asOf = html`<time id="as-of" datetime="${time}">${time.slice(11, 19)} UTC</time>`;
+  // The script names the actions that its tab has asked for.
+  const asked = request.headers.get("bellhop-console")?.split(",") ?? [];
+  return html`
+    <!DOCTYPE html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8">
+        <meta name="viewport" content="width=device-width, initial-scale=1">
+        <base href="./${"../".repeat(deeper.length)}" data-view="${current}">
+        <title>${title} · bellhop</title>
+        <link rel="icon" href="${FAVICONS[ok ? "good" : "bad"]}" data-unreachable="${FAVICONS.quiet}">
+        ${refresh !== "never" && html`<noscript><meta http-equiv="refresh" content="10"></noscript>`}
+        ${STYLE}
+      </head>
+      <body>
+        <div id="unreachable" role="alert" hidden>${icon(
+          "warn",
+        )}<span></span><button hidden>Sign in</button></div>
+        <main data-refresh="${refresh}">
+          <header id="masthead">
+            <b>bellhop</b>
+            ${visit.isAdmin && navigation(visit, current)}
+            <small>${version} · up ${distance(started_at, time)} · as of ${asOf}</small>
+          </header>
+          ${body}
+          ${!visit.isAdmin && lockedNote(visit)}
+        </main>
+        <div id="outcome">
+          <div role="status" aria-atomic="false">
+            <ul id="refusals"></ul>
+            <ul id="actions">${visit.actions.filter(({ id }) => asked.includes(id)).map(outcomeMessage)}</ul>
+          </div>
+          <button>Close</button>
+        </div>
+        <dialog aria-labelledby="question">
+          <form method="dialog">
+            <p id="question"></p>
+            <div class="actions"><button>Cancel</button><button class="primary" value="yes"></button></div>
+          </form>
+        </dialog>
+        ${SCRIPT}
+      </body>
+    </html>
+  `;
+}
+
+function complaint(title: string, message: string): Content {
+  return {
+    title,
+    body: html`
+      ${heading(title)}<section>
+        <p class="sentence">${message}</p>
+      </section>
+    `,
+  };
+}
+
+async function contentOf(view: View, visit: Visit): Promise<[Content, status: number]> {
+  try {
+    return [await view(visit), 200];
+  } catch (error) {
+    if (error instanceof JournalUnavailable) {
+      return [complaint("The journal cannot be read", reasonOf(error)), 503];
+    }
+    if (error instanceof NotFound || error instanceof InputError) {
+      return [complaint("Not found", error.message), 404];
+    }
+    throw error;
+  }
+}
+
+export async function renderView(
+  view: View,
+  backend: Backend,
+  request: Incoming,
+  params: Visit["params"],
+): Promise<Response> {
+  const visit: Visit = {
+    backend,
+    params,
+    // Read first, so that an action that has ended is never shown beside the state from before it.
+    actions: backend.actions.list(),
+    status: await backend.status(),
+    query: new URL(request.url).searchParams,
+    isAdmin: isAdmin(request, backend.settings),
+  };
+  const [content, status] = await contentOf(view, visit);
+  // Escaping the whole page leaves no field out. Line breaks and tabs are plain white space in HTML.
+  const text = String(await page(visit, content, request)).replaceAll("\r\n", "\n").replace(
+    /[^\n\t]+/g,
+    printable,
+  );
+  return new Response(text, { status, headers: HEADERS });
+}

@@ -1,0 +1,116 @@
+import { html } from "hono/html";
+import { serviceKey } from "../../../config/services.ts";
+import type { ProbeStatus } from "../../../status/status.ts";
+import { plural, shorten } from "../../../util/text.ts";
+import { endSilenceButton, filterBox } from "../controls.ts";
+import {
+  badge,
+  distance,
+  dotted,
+  type Html,
+  latency,
+  linkTo,
+  note,
+  rowId,
+  rows,
+  tally,
+  type Verdict,
+  worstFirst,
+} from "../parts.ts";
+import { sampleStrip } from "../strips.ts";
+import type { Visit } from "../view.ts";
+import { type Finding, firstFew, type Section } from "./section.ts";
+
+const MOST_WITHOUT_FILTER = 20;
+const LONGEST_REASON = 200;
+const STATE_WORDS = ["healthy", "unhealthy", "failing", "waiting", "silenced"];
+
+function verdictOf({ state, reason, silenced_until }: ProbeStatus): Verdict {
+  if (state === "unhealthy") return { tone: silenced_until ? "warn" : "bad", label: "Unhealthy" };
+  // It has not reached its threshold yet.
+  if (reason) return { tone: "warn", label: "Failing" };
+  return state === "healthy" ? { tone: "good", label: "Healthy" } : { tone: "quiet", label: "Waiting" };
+}
+
+function idOf({ scope, name, pod, probe }: ProbeStatus): string {
+  return rowId("probe", scope, name, pod, probe);
+}
+
+function history({ last_ping, samples }: ProbeStatus, now: string): Html {
+  if (last_ping) return html`<span class="strip">Last ping ${distance(last_ping, now)} ago</span>`;
+  return samples.length > 0 ? sampleStrip(samples) : html`<span class="strip">Nothing heard yet</span>`;
+}
+
+function streak({ state, since, reason, samples }: ProbeStatus, now: string): Html | string | false {
+  if (state !== "unhealthy" && reason) {
+    const failed = samples.length - 1 - samples.findLastIndex(({ passed }) => passed);
+    return failed > 0 && plural(failed, "failed sample");
+  }
+  return since !== null && state !== "unknown" && html`${state} for ${distance(since, now)}`;
+}
+
+function silenceControl(each: ProbeStatus): Html {
+  const service = serviceKey(each);
+  if (each.silenced_until) return endSilenceButton(each, idOf(each));
+  const href = linkTo("silences", { q: service });
+  return html`<a class="button" href="${href}" aria-label="Silence ${service}">Silence</a>`;
+}
+
+function row(each: ProbeStatus, { status: { time }, isAdmin }: Visit): Html {
+  const { pod, probe, reason, samples, silenced_until } = each;
+  const last = samples.at(-1);
+  const silence = silenced_until &&
+    html`<small class="silenced">Silenced for another ${distance(silenced_until, time)}</small>`;
+  const figure = last && html`<span><b>${latency(last.latency_ms)}</b><small>latency</small></span>`;
+  return html`
+    <li id="${idOf(each)}">
+      ${badge(verdictOf(each))}
+      <div class="name"><b>${pod}</b><small>${dotted(
+        serviceKey(each),
+        probe,
+        streak(each, time),
+      )}</small>${silence}</div>
+      ${history(each, time)}
+      <div class="figures">${figure}</div>
+      ${isAdmin && html`<div class="actions">${silenceControl(each)}</div>`}
+      ${reason && html`<p class="reason">${reason}</p>`}
+    </li>
+  `;
+}
+
+function matching(probes: readonly ProbeStatus[], query: string): ProbeStatus[] {
+  const words = query.toLowerCase().split(/\s+/);
+  return probes.filter((each) => {
+    const { scope, name, pod, probe, reason, silenced_until } = each;
+    const states = [verdictOf(each).label.toLowerCase(), silenced_until ? "silenced" : ""];
+    const text = `${scope}/${name} ${pod} ${probe} ${states.join(" ")} ${reason}`.toLowerCase();
+    return words.every((word) => STATE_WORDS.includes(word) ? states.includes(word) : text.includes(word));
+  });
+}
+
+function finding(each: ProbeStatus): Finding {
+  const { pod, probe, reason, reported, silenced_until } = each;
+  const what = reported
+    ? `${pod} is reported down${reason && `: ${shorten(reason, LONGEST_REASON)}`}`
+    : `${pod} is unhealthy (${probe})`;
+  return { text: silenced_until ? `${what}, and silenced` : what, href: `./#${idOf(each)}` };
+}
+
+export function probeSection(visit: Visit): Section | undefined {
+  const { probes } = visit.status;
+  if (probes.length === 0) return undefined;
+  const query = visit.query.get("q") ?? "";
+  const sorted = worstFirst(probes, (each) => verdictOf(each).tone);
+  const shown = matching(sorted, query);
+  const unhealthy = sorted.filter(({ state }) => state === "unhealthy");
+  return {
+    id: "probes",
+    title: "Probes",
+    urgency: verdictOf(sorted[0]).tone === "bad" ? "bad" : "good",
+    findings: firstFew(unhealthy.map(finding), "probes are unhealthy", "./?q=unhealthy#probes"),
+    summary: tally(sorted.map(verdictOf)),
+    tools: (query !== "" || probes.length > MOST_WITHOUT_FILTER) &&
+      filterBox(query, "Filter the probes", "Filter by name, state or reason"),
+    body: shown.length > 0 ? rows(shown, (each) => row(each, visit)) : note("No probe matches."),
+  };
+}

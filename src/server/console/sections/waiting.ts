@@ -1,0 +1,83 @@
+import { html } from "hono/html";
+import type { OutageStatus, WaitingItem, WaitsFor } from "../../../status/status.ts";
+import { currentOutages } from "../../../status/waiting.ts";
+import { plural } from "../../../util/text.ts";
+import { badge, distance, dotted, foldedRows, type Html, number, rowId, rows } from "../parts.ts";
+import type { Visit } from "../view.ts";
+import { deliveryName, subjectOf } from "./parked.ts";
+import { firstFew, type Section } from "./section.ts";
+
+const CAUSES: Record<WaitsFor, string> = {
+  destination: "its destination is down",
+  retry: "it failed",
+  turn: "it waits for its turn",
+  config: "no longer configured",
+};
+
+function idOf({ listener, trigger, since }: OutageStatus): string {
+  return rowId("outage", listener, trigger, since);
+}
+
+function outageRow(outage: OutageStatus, now: string): Html {
+  const { listener, trigger, reason, since, next_trial, held } = outage;
+  const history = html`for ${distance(since, now)} · next trial in ${distance(next_trial!, now)}`;
+  return html`
+    <li id="${idOf(outage)}">
+      ${badge({ tone: "bad", label: "Down" })}
+      <div class="name"><b>${listener} → ${trigger}</b><small>${history} · holds ${number(held)}</small></div>
+      <p class="reason">${reason}</p>
+    </li>
+  `;
+}
+
+function waitingRow(item: WaitingItem, { status: { time: now }, isAdmin }: Visit): Html {
+  const { id, attempts, waits_for, reason, since, next_attempt, until } = item;
+  const history = dotted(
+    subjectOf(item),
+    CAUSES[waits_for],
+    html`for ${distance(since, now)}`,
+    plural(attempts, "attempt"),
+    next_attempt && html`next in ${distance(next_attempt, now)}`,
+    until && (until > now ? html`${distance(until, now)} left` : "its time is up"),
+  );
+  return html`
+    <li id="${rowId("waiting", id)}">
+      ${badge({ tone: "warn", label: "Waiting" })}
+      <div class="name">${deliveryName(item, isAdmin)}<small>${history}</small></div>
+      <p class="reason">${reason}</p>
+    </li>
+  `;
+}
+
+export function waitingSection(visit: Visit): Section | undefined {
+  const { waiting, waiting: { count, items, groups }, time } = visit.status;
+  if (count === 0) return undefined;
+  const outages = currentOutages(waiting);
+  const down = outages.map((each) => ({
+    text: `${each.trigger} of ${each.listener} is down`,
+    href: `#${idOf(each)}`,
+  }));
+  const removed = new Set(
+    groups.filter(({ waits_for }) => waits_for === "config").map(({ listener }) => listener),
+  );
+  const href = "#waiting";
+  return {
+    id: "waiting",
+    title: "Waiting deliveries",
+    urgency: "warn",
+    findings: [
+      ...firstFew(down, "destinations are down", href),
+      { text: `${plural(count, "delivery is", "deliveries are")} waiting`, href },
+      ...[...removed].map((name) => ({
+        text: `${name} has waiting deliveries and is no longer configured`,
+        href,
+      })),
+    ],
+    summary: `${number(count)} waiting, ${
+      count > items.length ? `the oldest ${items.length}` : "oldest first"
+    }`,
+    body: html`${outages.length > 0 && rows(outages, (each) => outageRow(each, time))}${
+      foldedRows("waiting", items, (each) => waitingRow(each, visit))
+    }`,
+  };
+}

@@ -1,0 +1,27 @@
+import type { ActionStatus } from "../../status/action.ts";
+import type { Status } from "../../status/status.ts";
+import type { Backend } from "../backend.ts";
+import type { Html } from "./parts.ts";
+
+/** One request for a view. */
+export interface Visit {
+  readonly backend: Backend;
+  readonly status: Status;
+  readonly query: URLSearchParams;
+  /** The `:name` parts of the view's path. */
+  readonly params: Readonly<Record<string, string>>;
+  readonly isAdmin: boolean;
+  /** The newest first. */
+  readonly actions: readonly ActionStatus[];
+}
+
+/** What a view puts in the frame. Its links are relative to the console's root. */
+export interface Content {
+  readonly title: string;
+  readonly body: Html;
+  /** How often the browser draws it anew. By default every few seconds. */
+  readonly refresh?: "often" | "never";
+}
+
+/** It may throw `NotFound` or `InputError`, whose message is then shown in the frame. */
+export type View = (visit: Visit) => Content | Promise<Content>;

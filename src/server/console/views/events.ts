@@ -1,0 +1,66 @@
+import { html } from "hono/html";
+import { type EventSummary, OUTCOMES } from "../../../history/events.ts";
+import { parseQuery } from "../../../history/query.ts";
+import { plural, shorten } from "../../../util/text.ts";
+import { choiceField, orComplaint, searchForm, textField } from "../controls.ts";
+import { eventPath, identifierTags, VERDICTS } from "../notification.ts";
+import { badge, card, heading, type Html, moment, note, pager, rowId } from "../parts.ts";
+import type { Content, Visit } from "../view.ts";
+
+const PAGE = 50;
+const LONGEST_PREVIEW = 160;
+const MOST_TAGS = 6;
+
+function row({ id, outcome, received_at, identifier, payload }: EventSummary): Html {
+  return html`
+    <li id="${rowId("event", id)}">
+      ${badge(VERDICTS[outcome])}
+      <div class="name"><b><a href="${eventPath(id)}">${id}</a></b><small>${moment(received_at)}</small></div>
+      <div class="content">
+        <div class="tags">${identifierTags(identifier, MOST_TAGS)}</div>
+        <code>${payload !== null && shorten(JSON.stringify(payload), LONGEST_PREVIEW)}</code>
+      </div>
+    </li>
+  `;
+}
+
+async function results({ backend: { history, clock }, query }: Visit): Promise<Html> {
+  const wanted = parseQuery((name) => query.getAll(name), clock.now());
+  const { events, next } = await history.list({ ...wanted, limit: PAGE });
+  const empty = next ? "None of the events searched so far matches. Older goes on." : "No event matches.";
+  return card({
+    id: "events",
+    title: plural(events.length, "event"),
+    summary: next ? "newest first, and there are older ones" : "newest first",
+    body: html`${events.length > 0 ? html`<ul>${events.map(row)}</ul>` : note(empty)}${
+      pager("events", query, "cursor", next, ["Newest", "Older"])
+    }`,
+  });
+}
+
+export default async function events(visit: Visit): Promise<Content> {
+  const { query, status: { listeners, probes } } = visit;
+  const isFollowing = query.has("follow");
+  const types = [...listeners.map(({ event }) => event), ...probes.length > 0 ? ["probe"] : []];
+  const form = searchForm([
+    textField("search", "Text", query.get("search"), "In any letter case"),
+    // There is always room for one more condition.
+    ...[...query.getAll("where").filter(Boolean), ""].map((value, index) =>
+      textField("where", index > 0 ? "And where" : "Where", value, "payload.id=1234", `where-${index}`)
+    ),
+    choiceField("event", "Event", query.get("event"), types),
+    choiceField("listener", "Listener", query.get("listener"), listeners.map(({ name }) => name)),
+    choiceField("outcome", "Outcome", query.get("outcome"), OUTCOMES),
+    textField("since", "Since", query.get("since"), "Such as 8h"),
+  ]);
+  const follow = html`
+    <label
+      class="switch"><input id="follow" type="checkbox" name="follow" form="filters" ${isFollowing &&
+        "checked"}>Follow</label>
+  `;
+  return {
+    title: "Events",
+    body: html`${heading("Events", undefined, follow)}${form}${await orComplaint(() => results(visit))}`,
+    refresh: isFollowing ? "often" : "never",
+  };
+}

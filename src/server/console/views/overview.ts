@@ -1,0 +1,49 @@
+import { html } from "hono/html";
+import { evidentProblems } from "../../../status/gather.ts";
+import { card, type Html, icon, worstFirst } from "../parts.ts";
+import { deliverySection } from "../sections/deliveries.ts";
+import { listenerSection } from "../sections/listeners.ts";
+import { parkedSection } from "../sections/parked.ts";
+import { probeSection } from "../sections/probes.ts";
+import { reloadSection } from "../sections/reload.ts";
+import type { Finding } from "../sections/section.ts";
+import { waitingSection } from "../sections/waiting.ts";
+import type { Content, Visit } from "../view.ts";
+
+/** In this order, where they are equally urgent. */
+const SECTIONS = [
+  reloadSection,
+  listenerSection,
+  probeSection,
+  waitingSection,
+  parkedSection,
+  deliverySection,
+];
+
+const NOTHING_FOUND = { text: "No probe is unhealthy, no listener is down and nothing waits or is parked" };
+
+function line({ text, href }: Finding): Html {
+  return href ? html`<li><a href="${href}">${text}</a></li>` : html`<li class="sentence">${text}</li>`;
+}
+
+export default function overview(visit: Visit): Content {
+  const { status } = visit;
+  const sections = worstFirst(SECTIONS.flatMap((section) => section(visit) ?? []), ({ urgency }) => urgency);
+  // The sections name these one by one.
+  const evident = evidentProblems(status);
+  const findings = [
+    ...status.problems.filter((problem) => !evident.includes(problem)).map((text) => ({ text })),
+    ...sections.flatMap(({ findings = [] }) => findings),
+  ];
+  const [tone, title] = status.ok ? ["good", "All is well"] as const : ["bad", "Needs attention"] as const;
+  return {
+    title,
+    body: html`
+      <div id="verdict" class="${tone}">
+        ${icon(tone)}
+        <div><h1>${title}</h1><ul>${(findings.length > 0 ? findings : [NOTHING_FOUND]).map(line)}</ul></div>
+      </div>
+      ${sections.map(card)}
+    `,
+  };
+}

@@ -1,0 +1,80 @@
+import { html } from "hono/html";
+import { serviceKey } from "../../../config/services.ts";
+import type { ProbeStatus } from "../../../status/status.ts";
+import { plural } from "../../../util/text.ts";
+import { actionButton, endSilenceButton, filterBox, silencePath } from "../controls.ts";
+import {
+  badge,
+  card,
+  distance,
+  dotted,
+  heading,
+  type Html,
+  moment,
+  note,
+  rowId,
+  rows,
+  tally,
+  type Verdict,
+  worstFirst,
+} from "../parts.ts";
+import type { Content, Visit } from "../view.ts";
+
+/** The probes of one service. */
+type Service = readonly ProbeStatus[];
+
+function verdictOf(service: Service): Verdict {
+  if (service[0].silenced_until) return { tone: "warn", label: "Silenced" };
+  const isDown = service.some(({ state }) => state === "unhealthy");
+  return isDown ? { tone: "bad", label: "Unhealthy" } : { tone: "quiet", label: "Not silenced" };
+}
+
+function row(service: Service, now: string): Html {
+  const [first] = service;
+  const { silenced_until: until } = first;
+  const key = serviceKey(first);
+  const id = rowId("service", key);
+  const down = new Set(service.filter(({ state }) => state === "unhealthy").map(({ pod }) => pod)).size;
+  const facts = dotted(
+    plural(new Set(service.map(({ pod }) => pod)).size, "pod"),
+    down > 0 && html`<span class="complaint bad">${down} unhealthy</span>`,
+    until && html`for another ${distance(until, now)}, until ${moment(until)}`,
+  );
+  const start = html`
+    <label>For <input name="for" value="1h" list="durations" required aria-label="How long to silence ${key}"></label>
+    ${actionButton({ id: `start/${id}`, label: "Silence", subject: key, path: silencePath(first) })}
+  `;
+  return html`
+    <li id="${id}">
+      ${badge(verdictOf(service))}
+      <div class="name"><b>${key}</b><small>${facts}</small></div>
+      <form class="actions">${until ? endSilenceButton(first, id) : start}</form>
+    </li>
+  `;
+}
+
+export default function silences({ status: { probes, time }, query }: Visit): Content {
+  const filter = query.get("q") ?? "";
+  const services = worstFirst([...Map.groupBy(probes, serviceKey).values()], (each) => verdictOf(each).tone);
+  const shown = services.filter(([first]) =>
+    serviceKey(first).toLowerCase().includes(filter.trim().toLowerCase())
+  );
+  const list = card({
+    id: "silences",
+    title: "Services",
+    summary: tally(services.map(verdictOf)),
+    tools: services.length > 0 && filterBox(filter, "Filter the services", "Filter by scope/name"),
+    body: shown.length > 0
+      ? rows(shown, (each) => row(each, time))
+      : note(services.length > 0 ? "No service matches." : "The config has no services."),
+  });
+  const about =
+    html`<small>A silenced service is still probed, but sends no alerts and is not restarted.</small>`;
+  const durations = ["15m", "1h", "2h", "8h", "1d", "7d"].map((each) =>
+    html`<option value="${each}"></option>`
+  );
+  return {
+    title: "Silences",
+    body: html`${heading("Silences", about)}${list}<datalist id="durations">${durations}</datalist>`,
+  };
+}
