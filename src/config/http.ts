@@ -12,6 +12,7 @@ import {
   text,
   withDefault,
 } from "../model/fields.ts";
+import { parsePath, pathBelow, type ValuePath } from "../model/path.ts";
 import { isLoopback } from "../util/host.ts";
 import { isObject } from "../util/json.ts";
 import { isSigningSecret, SIGNING_SECRET_RULE } from "../io/signature.ts";
@@ -46,10 +47,11 @@ const verify = mapping({ scheme: oneOf(["github", "standard-webhooks"]), secret:
   },
 });
 
-const identifierSource = converted(filledText, (written): { header: string } | { path: string[] } => {
-  const [from, ...path] = written.split(".");
-  if (from === "header" && HEADER_NAME.test(path.join("."))) return { header: path.join(".") };
-  return from === "payload" && !path.includes("") ? { path } : refuse("must be header.NAME or payload.PATH");
+const identifierSource = converted(filledText, (written): { header: string } | { path: ValuePath } => {
+  const [, header = ""] = /^header\.(.*)$/.exec(written) ?? [];
+  if (HEADER_NAME.test(header)) return { header };
+  const path = pathBelow("payload", parsePath(written));
+  return path ? { path } : refuse("must be header.NAME or payload.PATH");
 });
 
 // A blank `verify` or `token` is an error, and not "unset" as elsewhere: that would leave the door open.

@@ -7,6 +7,7 @@ import {
   listOf,
   mapOf,
   mapping,
+  observed,
   oneOf,
   optional,
   positiveDuration,
@@ -18,7 +19,8 @@ import {
 } from "../model/fields.ts";
 import { compileCondition, type Condition } from "../model/filter.ts";
 import { asText, isExactNumber, isObject, type Json, type JsonObject, valueAt } from "../util/json.ts";
-import { isPossiblePath, PATH_RULE, type Sequence, sequenceOf } from "../model/notification.ts";
+import { parseNotificationPath, PATH_RULE, type Sequence, sequenceOf } from "../model/notification.ts";
+import { parsePath, type ValuePath } from "../model/path.ts";
 import type { Position } from "../model/position.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import { triggerField } from "../triggers/registry.ts";
@@ -34,10 +36,10 @@ export interface Listener {
   /** As written: an Aviso server gets them unchanged. */
   readonly identifiers: JsonObject;
   /** What we filter on ourselves: `where`, and the identifiers unless a server applies them. */
-  readonly conditions: readonly { path: readonly string[]; holds: Condition }[];
+  readonly conditions: readonly { path: ValuePath; holds: Condition }[];
   readonly from?: Position;
   readonly concurrency: number;
-  readonly orderBy?: readonly string[];
+  readonly orderBy?: ValuePath;
   readonly onFailure: "stop" | "park";
   /** How long a trigger may finish nothing before the status calls that a problem. */
   readonly stalledAfter?: number;
@@ -64,14 +66,19 @@ const label = converted(
   asText,
 );
 
-export function parsePath(written: string): string[] {
-  const path = written.replace(/^notification\./, "").split(".");
-  return isPossiblePath(path) && !path.includes("") ? path : refuse(PATH_RULE);
+const pathOf = (written: string): ValuePath => parseNotificationPath(written) ?? refuse(PATH_RULE);
+
+/** An identifier's whole name wins, dots and all. Failing that, the name is a path into the identifier. */
+function identifierPath(name: string): ValuePath {
+  const text = `identifier.${name}`;
+  const literal = ["identifier", name];
+  const keys = parsePath(text)?.keys ?? literal;
+  return keys[1] === name ? { text, keys } : { text, keys, literal };
 }
 
-const pathField = converted(filledText, parsePath);
+const pathField = converted(filledText, pathOf);
 const condition = converted(v.unknown() as Field<Json>, compileCondition);
-const pathKey = converted(v.string(), (key) => parsePath(key).join(".")) as v.GenericSchema<string, string>;
+const pathKey = observed(v.string(), pathOf) as v.GenericSchema<string, string>;
 const localIdentifier = v.pipe(
   v.string(),
   v.check(
@@ -122,7 +129,7 @@ export function identifierConditions(identifiers: Json, report: Report): Listene
     report(["identifiers", ...path], message);
   });
   return conditions &&
-    Object.entries(conditions).map(([key, holds]) => ({ path: ["identifier", key], holds }));
+    Object.entries(conditions).map(([key, holds]) => ({ path: identifierPath(key), holds }));
 }
 
 function startOf(sequence: Sequence | undefined, date: string | undefined): Position | undefined {
@@ -150,7 +157,7 @@ export function readListener(written: Json, context: ListenerContext, report: Re
     identifiers: fields.identifiers,
     conditions: [
       ...byIdentifier,
-      ...Object.entries(fields.where).map(([path, holds]) => ({ path: path.split("."), holds })),
+      ...Object.entries(fields.where).map(([path, holds]) => ({ path: pathOf(path), holds })),
     ],
     from: startOf(fields.from_id, fields.from_date),
     concurrency: fields.concurrency,

@@ -172,7 +172,7 @@ export class ListenerPool {
         ownerId,
         journal,
         listener.name,
-        listener.orderBy?.join("."),
+        listener.orderBy?.text,
         JSON.stringify(listener.from, bigIntAsNumber),
         supervisor.cursorHandle && JSON.stringify(aviso!.client.server),
         supervisor.cursorHandle && aviso!.tlsSettings,

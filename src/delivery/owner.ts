@@ -76,7 +76,7 @@ export function listenerOwner(listener: Listener, id = ""): Owner {
     concurrency,
     onFailure,
     mayWait: destinations.length > 0,
-    ordering: onFailure === "stop" ? "" : listener.orderBy?.join("."),
+    ordering: onFailure === "stop" ? "" : listener.orderBy?.text,
     routeOf: () => route,
     owns: (entry) => entry.type === "outage" ? destinations.includes(entry.destination) : entry.owner === id,
   };

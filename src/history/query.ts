@@ -1,7 +1,12 @@
 // What to list, from flags or from query parameters.
-import { parsePath } from "../config/listeners.ts";
 import { compileCondition } from "../model/filter.ts";
-import { type Notification, notificationValue, PATH_RULE } from "../model/notification.ts";
+import {
+  type Notification,
+  notificationValue,
+  parseNotificationPath,
+  PATH_RULE,
+} from "../model/notification.ts";
+import { maskQuotedKeys, type ValuePath } from "../model/path.ts";
 import { parseDuration } from "../util/duration.ts";
 import { InputError } from "../util/errors.ts";
 import { timeOf } from "../util/time.ts";
@@ -14,7 +19,7 @@ export interface EventQuery {
   readonly event?: string;
   /** Keeps what this listener or service has to do with, and gives its outcome alone. */
   readonly listener?: string;
-  readonly where?: readonly { readonly path: readonly string[]; readonly value: string }[];
+  readonly where?: readonly { readonly path: ValuePath; readonly value: string }[];
   readonly search?: string;
   readonly outcome?: Outcome;
   /** In milliseconds since the epoch. */
@@ -24,14 +29,12 @@ export interface EventQuery {
   readonly cursor?: string;
 }
 
-function parseWhere(written: string): { path: string[]; value: string } {
-  const at = written.indexOf("=");
+function parseWhere(written: string): { path: ValuePath; value: string } {
+  const at = maskQuotedKeys(written).indexOf("=");
   if (at < 0) throw new InputError("where must be PATH=VALUE, such as identifier.order=1234");
-  try {
-    return { path: parsePath(written.slice(0, at)), value: written.slice(at + 1) };
-  } catch {
-    throw new InputError(`the path of where ${PATH_RULE}`);
-  }
+  const path = parseNotificationPath(written.slice(0, at));
+  if (!path) throw new InputError(`the path of where ${PATH_RULE}`);
+  return { path, value: written.slice(at + 1) };
 }
 
 function parseSince(written: string, now: number): number {

@@ -10,6 +10,7 @@ import {
   valueAt,
 } from "../util/json.ts";
 import { sharedJson } from "./large_notification.ts";
+import { followPath, parsePath, pathBelow, type ValuePath } from "./path.ts";
 
 /** An unsigned 64-bit position. It is a bigint only beyond `Number.MAX_SAFE_INTEGER`. */
 export type Sequence = number | bigint;
@@ -77,12 +78,23 @@ function writeJson({ event_type, sequence, identifier, payload }: Notification):
 export const PATH_RULE = "must start with event_type, sequence, identifier or payload";
 
 /** Whether some notification could have a value at `path`. */
-export function isPossiblePath([member, ...rest]: readonly string[]): boolean {
+export function isPossiblePath({ keys: [member, ...rest] }: ValuePath): boolean {
   if (member === "event_type" || member === "sequence") return rest.length === 0;
   return member === "identifier" || member === "payload";
 }
 
-export function notificationValue(notification: Notification, path: readonly string[]): Json | undefined {
+/** Reads a path with or without `notification.` before it. Undefined if it breaks `PATH_RULE`. */
+export function parseNotificationPath(text: string): ValuePath | undefined {
+  const whole = parsePath(text);
+  const path = pathBelow("notification", whole) ?? whole;
+  return path && isPossiblePath(path) ? path : undefined;
+}
+
+export function notificationValue(notification: Notification, path: ValuePath): Json | undefined {
+  return followPath(notification, path, memberAt);
+}
+
+function memberAt(notification: Notification, path: readonly string[]): Json | undefined {
   const { event_type, sequence, identifier, payload } = notification;
   if (path[0] === "identifier") return valueAt(identifier, path, 1);
   if (path[0] === "payload") return valueAt(payload, path, 1);

@@ -1,6 +1,7 @@
 // @ts-types="@types/mustache"
 import Mustache, { type TemplateSpans } from "mustache";
 import { isPossiblePath, PATH_RULE } from "../model/notification.ts";
+import { maskQuotedKeys, parsePath, pathBelow, type ValuePath } from "../model/path.ts";
 import { type Context, TemplateError } from "./error.ts";
 import { type Filter, FILTERS_HINT, FILTERS_START, parseFilters } from "./filters.ts";
 
@@ -9,7 +10,8 @@ export interface Expression {
   readonly name: string;
   /** `item` is the current item of a section. */
   readonly root: "notification" | "env" | "item";
-  readonly path: readonly string[];
+  /** From the root on. For `env`, its text is the variable's name. */
+  readonly path: ValuePath;
   readonly filters: readonly Filter[];
 }
 
@@ -83,24 +85,30 @@ function toNodes(spans: TemplateSpans, context: Context, depth: number, hasItem:
 function parseExpression(text: string, context: Context, hasItem: boolean): Expression {
   const badSyntax = (field: string, hint?: string): TemplateError =>
     new TemplateError(context, field, "BadSyntax", hint);
-  const pathEnd = FILTERS_START.exec(text)?.index ?? text.length;
+  const masked = maskQuotedKeys(text);
+  const pathEnd = FILTERS_START.exec(masked)?.index ?? text.length;
   const name = text.slice(0, pathEnd).trim();
-  if (name.includes("\\")) throw badSyntax("escape_inside_expr");
+  if (masked.slice(0, pathEnd).includes("\\")) throw badSyntax("escape_inside_expr");
   const filters = parseFilters(text.slice(pathEnd).trim());
   if (!filters) throw badSyntax("bad_filter", FILTERS_HINT);
 
-  if (hasItem && name === ".") return { name, root: "item", path: [], filters };
-  const [root, ...path] = name.split(".");
-  if (root === "env" && path.length > 0) {
+  if (hasItem && name === ".") return { name, root: "item", path: { text: "", keys: [] }, filters };
+  if (name.startsWith("env.")) {
     if (name === "env.") throw badSyntax("empty_path_segment");
     if (/[=\0]/.test(name)) throw badSyntax("bad_variable_name");
-    return { name, root, path: [path.join(".")], filters };
+    const variable = name.slice("env.".length);
+    return { name, root: "env", path: { text: variable, keys: [variable] }, filters };
   }
-  if (root !== "notification" && (!hasItem || root === "")) throw badSyntax("unknown_namespace");
-  if (path.includes("")) throw badSyntax("empty_path_segment");
-  if (root !== "notification") return { name, root: "item", path: [root, ...path], filters };
-  const expression: Expression = { name, root, path, filters };
-  if (path.length > 0 && !isPossiblePath(path) && !hasDefault(expression)) {
+  const whole = parsePath(name);
+  if (!whole) {
+    const hasRoot = hasItem ? /^[^.]/.test(name) : name.startsWith("notification.");
+    throw badSyntax(hasRoot ? "empty_path_segment" : "unknown_namespace");
+  }
+  const path = pathBelow("notification", whole);
+  if (!path && !hasItem) throw badSyntax("unknown_namespace");
+  if (!path) return { name, root: "item", path: whole, filters };
+  const expression: Expression = { name, root: "notification", path, filters };
+  if (path.keys.length > 0 && !isPossiblePath(path) && !hasDefault(expression)) {
     throw new TemplateError(context, name, "Missing", `A path into a notification ${PATH_RULE}.`);
   }
   return expression;
@@ -114,7 +122,7 @@ function hasDefault({ filters }: Expression): boolean {
 export function envUses({ nodes }: Pick<Template, "nodes">): { name: string; required: boolean }[] {
   return nodes.flatMap((node) => {
     if (node.type === "text") return [];
-    const { root, path: [name] } = node.expression;
+    const { root, path: { text: name } } = node.expression;
     const own = root === "env"
       ? [{ name, required: node.type === "value" && !hasDefault(node.expression) }]
       : [];

@@ -1,6 +1,7 @@
 import type { Env } from "../util/env.ts";
 import { asText, type Json, valueAt } from "../util/json.ts";
 import { type Notification, notificationValue } from "../model/notification.ts";
+import { followPath } from "../model/path.ts";
 import { TemplateError } from "./error.ts";
 import type { Expression, Node, Template } from "./parse.ts";
 
@@ -37,10 +38,10 @@ export function render(template: Template, scope: Scope, destination: Destinatio
   }
 
   function lookUp({ root, path }: Expression, items: readonly Json[]): Json | undefined {
-    if (root === "env") return readEnv(path[0]);
+    if (root === "env") return readEnv(path.text);
     if (!scope.notification) return STAND_IN;
     if (root === "notification") return notificationValue(scope.notification, path);
-    return valueAt(items.findLast((item) => valueAt(item, path.slice(0, 1)) !== undefined), path);
+    return followPath(items, path, itemValue);
   }
 
   function readEnv(name: string): string | undefined {
@@ -53,7 +54,7 @@ export function render(template: Template, scope: Scope, destination: Destinatio
 
   function missing({ root, path, name }: Expression): TemplateError {
     return root === "env"
-      ? new TemplateError(template.context, path[0], "EnvNotSet")
+      ? new TemplateError(template.context, path.text, "EnvNotSet")
       : new TemplateError(template.context, name, "Missing");
   }
 
@@ -77,6 +78,11 @@ export function render(template: Template, scope: Scope, destination: Destinatio
 
   write(template.nodes, []);
   return output;
+}
+
+/** Reads from the innermost item that has the first key. */
+function itemValue(items: readonly Json[], keys: readonly string[]): Json | undefined {
+  return valueAt(items.findLast((item) => valueAt(item, keys.slice(0, 1)) !== undefined), keys);
 }
 
 function itemsOf(value: Json | undefined): Json[] {

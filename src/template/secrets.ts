@@ -11,7 +11,7 @@ function fixedRuns(nodes: readonly Node[], env: Env): string[] {
     else if (node.type !== "value") runs.push(...fixedRuns(node.body, env), "");
     else if (node.expression.root !== "env") runs.push("");
     else {
-      const { path: [name], filters } = node.expression;
+      const { path: { text: name }, filters } = node.expression;
       const value = filters.reduce<Json | undefined>((value, filter) => filter(value), env(name));
       runs[runs.length - 1] += asText(value ?? "");
     }

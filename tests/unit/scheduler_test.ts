@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { parsePath } from "../../src/model/path.ts";
 import type { Listener } from "../../src/config/listeners.ts";
 import type { Runtime } from "../../src/io/runtime.ts";
 import { runListener } from "../../src/listener/listener.ts";
@@ -99,7 +100,7 @@ Deno.test("a notification that always fails waits aside up to 15 minutes, and on
     const keys = ["a", "b", "a", "c", "a", "b"];
     await using scene = listen(keys, (sequence) => sequence === 1 && status(500), {
       concurrency,
-      orderBy: ["payload"],
+      orderBy: parsePath("payload"),
     }, { retry_for: HOUR });
     await scene.clock.advance(1000);
     assert.deepEqual([scene.delivered.toSorted(), scene.acked], [[2, 4, 6], 6]);
@@ -195,7 +196,7 @@ Deno.test("whatever fails for a while, each notification arrives once, and in or
           now >= from && now < from + length && sequence % every === 0
         );
         return found && status(found.code);
-      }, { concurrency, orderBy: ["payload"] });
+      }, { concurrency, orderBy: parsePath("payload") });
       await scene.clock.advance(3 * MINUTE);
       const byKey = (sequences: number[]) => sequences.toSorted((a, b) => keys[a - 1] - keys[b - 1]);
       assert.deepEqual(byKey(scene.delivered), byKey(upTo(keys.length)));

@@ -1,7 +1,8 @@
 // From Aviso's publish request, and from a hook's request, to a journal entry.
 import type { Hook } from "../../config/http.ts";
 import { InputError } from "../../util/errors.ts";
-import { isObject, type Json, type JsonObject, MAX_VALUES, tryParseJson, valueAt } from "../../util/json.ts";
+import { isObject, type Json, type JsonObject, MAX_VALUES, tryParseJson } from "../../util/json.ts";
+import { valueAtPath } from "../../model/path.ts";
 import { isFormType, isJsonType, mediaType } from "../../io/media_type.ts";
 import type { Entry } from "../../store/store.ts";
 import { checkEventType, repeatKey } from "../../store/publishing.ts";
@@ -79,7 +80,7 @@ export function hookEntry(
   const payload = hookPayload(headers, body);
   const identifier: JsonObject = {};
   for (const [key, from] of Object.entries(identifiers)) {
-    const value = "header" in from ? headerText(headers, from.header) : valueAt(payload, from.path);
+    const value = "header" in from ? headerText(headers, from.header) : valueAtPath(payload, from.path);
     if (value !== undefined) identifier[key] = value;
   }
   return { event_type: name, identifier, payload, repeatKey: deliveryKey(name, headers) };
