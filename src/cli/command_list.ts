@@ -47,7 +47,10 @@ const IDENTIFIER: Option = {
   repeats: true,
   help: "One identifier; KEY:=JSON for other types",
 };
-const FROM: Option = { value: "POSITION", help: "Start after this sequence, or at this UTC time" };
+const FROM: Option = {
+  value: "POSITION",
+  help: "Start after this sequence, at this UTC time, or this long ago, such as 7d",
+};
 const INLINE_LISTENER: Record<string, Option> = {
   "event": { value: "TYPE", help: "Echo this event, and run no configured listener" },
   "identifier": IDENTIFIER,
@@ -99,8 +102,8 @@ const DECLARED = [
     summary: "Run one listener over past notifications, and move no cursor",
     options: {
       "from": FROM,
-      "until": { value: "POSITION", help: "End with this sequence, or at this UTC time" },
-      "listener": { value: "NAME", help: "Which one, if there are several" },
+      "until": { value: "POSITION", help: "End with this sequence, at this UTC time, or this long ago" },
+      "listener": { value: "NAME", help: "Which one, if there are several. --identifier narrows it" },
       ...INLINE_LISTENER,
     },
   },
@@ -125,6 +128,22 @@ const DECLARED = [
     name: "status",
     operands: "",
     summary: "Show listeners, lag, deliveries, probes and what is parked",
+  },
+  {
+    name: "events replay",
+    operands: "ID",
+    summary: "Run one notification again, and settle a parked copy of it",
+    options: { "listener": { value: "NAME", help: "Only through this listener" } },
+  },
+  {
+    name: "pause",
+    operands: "LISTENER",
+    summary: "Hold a listener until it is resumed. Intake goes on",
+  },
+  {
+    name: "resume",
+    operands: "LISTENER",
+    summary: "Let a paused listener go on with its backlog",
   },
   {
     name: "failed list",

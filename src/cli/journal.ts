@@ -22,8 +22,10 @@ export class JournalOpener {
   }
 
   /** Creates the journal if there is none. */
-  async open(config: LoadedConfig): Promise<Store> {
-    return (await (this.#journal ??= openJournal(this.context(config))))!;
+  open(config: LoadedConfig): Promise<Store> {
+    const opened = Promise.resolve(this.#journal).then((found) => found ?? openJournal(this.context(config)));
+    this.#journal = opened;
+    return opened;
   }
 
   ifAny(config: LoadedConfig): Promise<Store | undefined> {

@@ -1,6 +1,8 @@
 // Which listeners a command runs, and where they start.
-import { type Listener, readListener } from "../config/listeners.ts";
+import { identifierConditions, type Listener, readListener } from "../config/listeners.ts";
 import type { LoadedConfig } from "../config/load.ts";
+import { parseDuration } from "../util/duration.ts";
+import { isoTime } from "../util/time.ts";
 import { UsageError } from "../util/errors.ts";
 import { formatPath } from "../model/fields.ts";
 import { isObject, type JsonObject } from "../util/json.ts";
@@ -14,14 +16,17 @@ function padTime(written: string): string {
   return /^\d{4}-/.test(written) ? written.replace(/(?<=[-: T])\d(?!\d)/g, "0$&") : written;
 }
 
-export function positionFlag(args: Arguments, flag: "from" | "until"): Position | undefined {
+export function positionFlag({ args, clock }: Session, flag: "from" | "until"): Position | undefined {
   const written = args.get(flag);
-  const position = written === undefined ? undefined : parsePosition(padTime(written));
-  if (written !== undefined && !position) throw new UsageError(`--${flag} ${POSITION_RULE}`);
+  if (written === undefined) return undefined;
+  const age = parseDuration(written);
+  const position = parsePosition(padTime(written)) ??
+    (age === undefined ? undefined : parsePosition(isoTime(Math.max(0, clock.now() - age))));
+  if (!position) throw new UsageError(`--${flag} ${POSITION_RULE}, or a duration such as 7d`);
   return position;
 }
 
-function inlineIdentifiers(args: Arguments): JsonObject | undefined {
+export function inlineIdentifiers(args: Arguments): JsonObject | undefined {
   if (!args.has("identifiers")) {
     return args.has("identifier") ? parseIdentifierFlags(args.all("identifier")) : undefined;
   }
@@ -38,6 +43,23 @@ export function echoListener(config: LoadedConfig, event: string, identifiers: J
   })!;
 }
 
+/** A listener that takes only those of its notifications that also have these identifiers. */
+export function narrowed(listener: Listener, identifiers: JsonObject): Listener {
+  // An Aviso server knows each key's spellings, but takes one constraint for a key.
+  const { here = [], there = [] } = Object.groupBy(
+    Object.entries(identifiers),
+    ([key]) => listener.source === "aviso" && !Object.hasOwn(listener.identifiers, key) ? "there" : "here",
+  );
+  const conditions = identifierConditions(Object.fromEntries(here), (path, message) => {
+    throw new UsageError(`${formatPath(path)} ${message}`);
+  })!;
+  return {
+    ...listener,
+    identifiers: { ...listener.identifiers, ...Object.fromEntries(there) },
+    conditions: [...listener.conditions, ...conditions],
+  };
+}
+
 /** The config. With `--event`, its only work is one listener that echoes. */
 export function loadWithInline(session: Session, { outline = false } = {}): LoadedConfig {
   const { args } = session;
@@ -46,7 +68,9 @@ export function loadWithInline(session: Session, { outline = false } = {}): Load
   if (event === undefined || !identifiers) {
     throw new UsageError(
       "--event goes together with --identifier or --identifiers",
-      "For no filter, give --identifiers '{}'.",
+      event === undefined && args.topic === "replay"
+        ? "To narrow a configured listener instead, give --listener NAME."
+        : "For no filter, give --identifiers '{}'.",
     );
   }
   const config = session.config.loadOutline();

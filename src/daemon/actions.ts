@@ -206,7 +206,7 @@ export class DaemonActions implements Actions {
           const { runtime, config: { listeners } } = plan();
           const context = { journal, runtime, stop, listeners, observe, liveScheduler };
           for (const listener of takers(name)) {
-            await replayThrough(listener, notification, context, this.#counting(progress.add));
+            this.#counting(progress.add)(...await replayThrough(listener, notification, context));
           }
         })
       ));
@@ -215,7 +215,8 @@ export class DaemonActions implements Actions {
 
   async #setPause(kind: "pause" | "resume", name: string): Promise<ActionStatus> {
     const { config, runtime: { clock } } = this.host.plan();
-    await setPause(this.host.journal, config.listeners, name, kind === "pause" ? clock.now() : undefined);
+    const known = config.listeners.map((each) => each.name);
+    await setPause(this.host.journal, known, name, kind === "pause" ? clock.now() : undefined);
     await this.host.syncPauses();
     return this.#log.record({ kind, target: name, subject: `listener ${name}` });
   }

@@ -136,6 +136,7 @@ export class Daemon {
         await journal.log.limitSize(config.journal.max_size);
         await register(journal, config);
         await this.#pauses.follow(journal);
+        if (!once) await this.#reporter.follow(journal);
       });
     } else await this.#pauses.look(plan);
     undo.move();
@@ -213,7 +214,7 @@ export class Daemon {
     await this.#actions?.idle();
     await this.#periodicTasks.close();
     await this.#pauses.close();
-    this.#reporter.close();
+    await this.#reporter.close();
     await this.#journal?.close();
   }
 }

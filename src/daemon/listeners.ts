@@ -14,7 +14,6 @@ import { resumeKey } from "../sources/aviso/resume_key.ts";
 import { warnOfUnknownKeys } from "../sources/aviso/schema_warning.ts";
 import { AvisoSource } from "../sources/aviso/source.ts";
 import type { Source } from "../model/source.ts";
-import { isoTime } from "../util/time.ts";
 import { ListenerSupervisor } from "./supervisor.ts";
 
 export interface PoolOptions {
@@ -178,9 +177,9 @@ export class ListenerPool {
         supervisor.cursorHandle && aviso!.tlsSettings,
       ],
       pausedSince: pausedSince(listener.name),
-      hold: async () => {
+      hold: async (stop) => {
         await subscribed?.close?.();
-        await this.#markStart(supervisor, listener, runtime);
+        await this.#markStart(supervisor, dependencies, stop);
       },
       open,
       onFailed: (error) => onFailed(listener, error),
@@ -188,14 +187,13 @@ export class ListenerPool {
   }
 
   /** An Aviso listener that is paused before its first connection must not start at its resume. */
-  async #markStart(
-    { cursorHandle, from }: ListenerSupervisor,
-    listener: Listener,
-    { clock }: Runtime,
-  ): Promise<void> {
-    if (!cursorHandle || from || listener.from) return;
-    const { epoch, checkpoint, since } = cursorHandle.mark;
-    if (!checkpoint && !since) await cursorHandle.move({ epoch, since: isoTime(clock.now()) });
+  async #markStart(supervisor: ListenerSupervisor, dependencies: Dependencies, stop: AbortSignal): Promise<void> {
+    const { cursorHandle, from, listener } = supervisor;
+    if (!cursorHandle || from || listener.from || cursorHandle.mark.checkpoint || cursorHandle.mark.since) return;
+    // A source stores the server's time before it gives anything.
+    const source = this.#avisoSource(supervisor, listener, dependencies, stop, true);
+    for await (const _ of source.read(stop, () => Promise.resolve())) break;
+    await source.close?.();
   }
 
   applyPauses(): void {
@@ -219,8 +217,9 @@ export class ListenerPool {
     listener: Listener,
     { runtime: { log }, aviso }: Dependencies,
     stop: AbortSignal,
+    finite = this.options.once,
   ): Source {
-    const { once: finite, onListening } = this.options;
+    const { onListening } = this.options;
     const from = supervisor.from ?? listener.from;
     const { client } = aviso!;
     let isAnnounced = false;

@@ -2,8 +2,9 @@ import { resolve } from "node:path";
 import { reasonOf } from "../util/errors.ts";
 import { isoTime } from "../util/time.ts";
 import { KeyedMutex } from "../util/keyed_mutex.ts";
-import type { Store } from "../store/store.ts";
+import type { Feed, Store } from "../store/store.ts";
 import { outlinesOf } from "../store/config_registry.ts";
+import { followRedeliveries } from "../delivery/redeliveries.ts";
 import { isWaiting, type Stored } from "../delivery/stored.ts";
 import type { Prober } from "../probes/prober.ts";
 import { DeliveryStats } from "../status/counters.ts";
@@ -27,6 +28,7 @@ export class Reporter {
   readonly stats = new DeliveryStats();
   reloadError: string | null = null;
   #file: SnapshotFile | undefined;
+  #feed: Feed | undefined;
   #writes = new KeyedMutex();
   #isFailing = false;
 
@@ -35,8 +37,15 @@ export class Reporter {
   /** A stored delivery has gone through. Only a failure since our start was counted. */
   noteDelivered(stored: Stored): void {
     if (!isWaiting(stored) && stored.parkedAt >= this.startedAt) {
-      this.stats.recover(stored.listener, stored.trigger);
+      this.stats.recover(stored.listener, stored.trigger, 1, false);
     }
+  }
+
+  /** Counts what commands retry, from now on. */
+  async follow(journal: Store): Promise<void> {
+    this.#feed ??= await followRedeliveries(journal, ({ listener, trigger, count, lastParkedAt }) => {
+      if (lastParkedAt >= this.startedAt) this.stats.recover(listener, trigger, count, true);
+    });
   }
 
   #snapshot(): Snapshot {
@@ -88,7 +97,8 @@ export class Reporter {
     });
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#file?.close();
+    await this.#feed?.close();
   }
 }

@@ -32,12 +32,12 @@ export function stallOf(supervisor: ListenerSupervisor): string[] {
 }
 
 export function deliveryStatus(
-  { listener, trigger, delivered, failed, recovered, totalMs }: DeliveryCounts,
+  { listener, trigger, delivered, failed, recovered, recoveredElsewhere, totalMs }: DeliveryCounts,
 ): DeliveryStatus {
   return {
     listener,
     trigger,
-    delivered,
+    delivered: delivered + recoveredElsewhere,
     failed: failed - recovered,
     mean_latency_ms: Math.round(10 * totalMs / (delivered + failed)) / 10,
   };

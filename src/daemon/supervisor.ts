@@ -31,7 +31,7 @@ interface Assignment {
   /** While it is paused its source stays closed, and so keeps the backlog. */
   readonly pausedSince: number | undefined;
   /** Takes the place of `open` while it is paused. */
-  hold(): Promise<void>;
+  hold(stop: AbortSignal): Promise<void>;
   open(stop: AbortSignal): Promise<Source>;
   onFailed(error: unknown): void;
 }
@@ -146,7 +146,7 @@ export class ListenerSupervisor {
 
   async #work(assignment: Assignment, stop: AbortSignal): Promise<void> {
     try {
-      if (assignment.pausedSince !== undefined) return await assignment.hold();
+      if (assignment.pausedSince !== undefined) return await assignment.hold(stop);
       this.state = assignment.listener.source === "journal" ? "running" : "starting";
       this.source = await assignment.open(stop);
       this.hasRun = true;

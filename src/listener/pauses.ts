@@ -30,12 +30,12 @@ export function noSuchListener(name: string, known: readonly string[]): NotFound
 /** Pauses from `since`, or resumes if that is undefined. Resolves with the pause that is then in force. */
 export async function setPause(
   journal: Store,
-  known: readonly { readonly name: string }[],
+  known: readonly string[],
   name: string,
   since: number | undefined,
 ): Promise<Pause> {
   const table = pauseTable(journal);
-  const names = [...known, ...await registered(journal, "readers")].map((each) => each.name);
+  const names = [...known, ...(await registered(journal, "readers")).map((each) => each.name)];
   // The pause of a listener that has been removed since can still be ended.
   if (!names.includes(name) && !(since === undefined && await table.get(name))) {
     throw noSuchListener(name, names);

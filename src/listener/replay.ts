@@ -84,14 +84,13 @@ export interface ReplayContext {
 
 /**
  * Runs all of a listener's triggers, and then removes its parked or waiting copies. A failure parks nothing
- * new. The result's id is the listener's name. Hold the lease of retries.
+ * new. Gives a result under the listener's name, and a copy that it settled. Hold the lease of retries.
  */
 export async function replayThrough(
   listener: Listener,
   notification: Notification,
   { journal, runtime, stop, listeners, observe, liveScheduler }: ReplayContext,
-  onResult: OnResult,
-): Promise<void> {
+): Promise<Parameters<OnResult>> {
   const id = listener.name;
   const owner = listenerOwner(listener);
   const route = owner.routeOf();
@@ -108,10 +107,10 @@ export async function replayThrough(
   if (result.status === "done") {
     await journal.records.write(copies.flatMap((copy) => removalOf(copy.id, isWaiting(copy))));
     const along = copies.map((copy) => copy.id);
-    return onResult({ id, outcome: "delivered", ...along.length > 0 && { along } }, copies[0]);
+    return [{ id, outcome: "delivered", ...along.length > 0 && { along } }, copies[0]];
   }
   if (result.status !== "failed") {
-    return onResult({ id, outcome: "interrupted", reason: "a reload or a stop cut it off" });
+    return [{ id, outcome: "interrupted", reason: "a reload or a stop cut it off" }];
   }
   const failure = failureOf({ route, notification }, result);
   for (const copy of copies) {
@@ -119,5 +118,5 @@ export async function replayThrough(
     const isReached = result.index >= (locate(copy.ref!, route.shapes()) ?? 0);
     if (isReached) await new StoredDeliveries(journal).amend(copy, failure);
   }
-  onResult({ id, outcome: "failed", reason: failure.reason });
+  return [{ id, outcome: "failed", reason: failure.reason }];
 }

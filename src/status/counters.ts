@@ -17,6 +17,8 @@ export interface DeliveryCounts {
   failed: number;
   /** How many of the failed ones a retry has delivered since. */
   recovered: number;
+  /** The part of those that is not in `delivered`. */
+  recoveredElsewhere: number;
   totalMs: number;
   /** For each of `LATENCY_BOUNDS`, how many took longer than the bound before it and no longer than it. */
   readonly buckets: number[];
@@ -34,7 +36,16 @@ export class DeliveryStats {
     let counts = triggers.get(trigger);
     if (!counts) {
       const buckets = LATENCY_BOUNDS.map(() => 0);
-      counts = { listener, trigger, delivered: 0, failed: 0, recovered: 0, totalMs: 0, buckets };
+      counts = {
+        listener,
+        trigger,
+        delivered: 0,
+        failed: 0,
+        recovered: 0,
+        recoveredElsewhere: 0,
+        totalMs: 0,
+        buckets,
+      };
       triggers.set(trigger, counts);
     }
     counts[outcome]++;
@@ -43,9 +54,13 @@ export class DeliveryStats {
     if (bucket >= 0) counts.buckets[bucket]++;
   };
 
-  recover(listener: string, trigger: string): void {
+  /** `isElsewhere`: another process made the attempts, so `observe` has not counted them. */
+  recover(listener: string, trigger: string, count: number, isElsewhere: boolean): void {
     const counts = this.#byListener.get(listener)?.get(trigger);
-    if (counts && counts.recovered < counts.failed) counts.recovered++;
+    if (!counts) return;
+    const recovered = Math.min(count, counts.failed - counts.recovered);
+    counts.recovered += recovered;
+    if (isElsewhere) counts.recoveredElsewhere += recovered;
   }
 
   all(): DeliveryCounts[] {

@@ -125,7 +125,11 @@ function reportedProblem(unhealthy: readonly ProbeStatus[]): string | false {
   return `${first.pod} is reported down${reason}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`;
 }
 
-async function readWaiting(sources: StatusSources, journal: Store): Promise<WaitingStatus> {
+async function readWaiting(
+  sources: StatusSources,
+  journal: Store,
+  paused: ReadonlySet<string>,
+): Promise<WaitingStatus> {
   const entries = await journal.timers.list<WaitEntry>(WAITING);
   if (entries.length === 0) return NOTHING_WAITS;
   const services = new Set([...sources.services, ...await registered(journal, "services")].map(serviceKey));
@@ -145,6 +149,7 @@ async function readWaiting(sources: StatusSources, journal: Store): Promise<Wait
       kind === "on_probe"
         ? services.has(listener)
         : owners.has(owner) || byName.some(({ name }) => name === listener),
+    paused,
   );
 }
 
@@ -164,7 +169,11 @@ async function readStored(sources: StatusSources): Promise<Stored> {
     ),
     probes,
     parked: { count: items.length < PARKED_SHOWN ? items.length : await store.count(), items },
-    waiting: await readWaiting(sources, journal),
+    waiting: await readWaiting(
+      sources,
+      journal,
+      new Set(pauses.keys().filter((name) => pauses.get(name)!.since !== undefined)),
+    ),
   };
 }
 

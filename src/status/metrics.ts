@@ -132,6 +132,12 @@ function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health
       ofListeners(({ state }) => state === "running"),
     ],
     [
+      "listener_paused",
+      "gauge",
+      "1 while the listener is paused.",
+      ofListeners(({ state }) => state === "paused"),
+    ],
+    [
       "listener_cursor",
       "gauge",
       "The sequence up to which all is finished.",

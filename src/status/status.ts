@@ -27,7 +27,7 @@ export interface DeliveryStatus {
   readonly listener: string;
   readonly trigger: string;
   readonly delivered: number;
-  /** Without those that a retry in the daemon has delivered since. */
+  /** Without those that a retry has delivered since. */
   readonly failed: number;
   /** Retries included. */
   readonly mean_latency_ms: number;
@@ -67,7 +67,7 @@ export interface ParkedStatus {
 /**
  * - `destination`: the end of an outage.
  * - `retry`: its own next attempt.
- * - `turn`: an earlier delivery, a free lane, or the start of a listener that has stopped.
+ * - `turn`: an earlier delivery, a free lane, or the start of a listener that is stopped or paused.
  * - `config`: its listener or service is no longer configured.
  */
 export type WaitsFor = "destination" | "retry" | "turn" | "config";

@@ -26,6 +26,7 @@ export function waitingStatus(
   entries: readonly (readonly [string, WaitEntry])[],
   now: number,
   isConfigured: (row: Waiting) => boolean,
+  paused: ReadonlySet<string> = new Set(),
 ): WaitingStatus {
   const outages = new Map<string, { outage: Outage; held: number; hasTrial: boolean }>();
   for (const [, outage] of entries) {
@@ -37,6 +38,7 @@ export function waitingStatus(
   function waitsFor(row: Waiting): WaitsFor {
     const listeners = owners.getOrInsertComputed(row.owner, () => new Map());
     if (!listeners.getOrInsertComputed(row.listener, () => isConfigured(row))) return "config";
+    if (row.kind === "trigger" && paused.has(row.listener)) return "turn";
     if (row.heldBy !== undefined) return outages.has(row.heldBy) ? "destination" : "turn";
     return row.until === undefined ? "turn" : "retry";
   }

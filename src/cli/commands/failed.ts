@@ -2,6 +2,7 @@ import type { LoadedConfig } from "../../config/load.ts";
 import { retryRules } from "../../daemon/retry_rules.ts";
 import { dropAll } from "../../delivery/dropping.ts";
 import type { Parked } from "../../delivery/parked.ts";
+import { Redeliveries } from "../../delivery/redeliveries.ts";
 import { isSettled, Retrier, type RetryResult } from "../../delivery/retrier.ts";
 import { type Selection, StoredDeliveries } from "../../delivery/stored.ts";
 import { parkedStatus } from "../../status/gather.ts";
@@ -82,13 +83,16 @@ export async function failedRetry(session: Session): Promise<number> {
     const retrier = new Retrier(journal, rules, session.runtime(config), session.stopOnSignal());
     const text = (): string => `Retrying: ${seen} of ${selection.size} done, ${settled} settled`;
     using progress = new Progress(clock, text, stdout.isTerminal && echoes(config));
-    await retrier.run(selection, (result) => {
+    const redeliveries = new Redeliveries();
+    await retrier.run(selection, (result, stored) => {
+      if (stored && result.outcome === "delivered") redeliveries.add(stored);
       seen++;
       if (isSettled(result)) settled++;
       if (result.outcome === "held") held++;
       // Standard output belongs to echo triggers.
       progress.say(resultLine(result));
     });
+    await redeliveries.announce(journal, clock.now());
   }
   const note = held > 0 ? `; ${held} left untried, to keep their order` : "";
   say(`${settled} of ${counted(selection.size, selection)} settled${note}`);

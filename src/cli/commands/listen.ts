@@ -63,7 +63,7 @@ export async function listen(session: Session): Promise<number> {
   const timeout = args.get("startup-timeout");
   const startupTimeout = timeout === undefined ? DEFAULT_STARTUP_TIMEOUT : parseDuration(timeout);
   if (startupTimeout === undefined) throw new UsageError(`--startup-timeout ${DURATION_RULE}`);
-  const from = positionFlag(args, "from");
+  const from = positionFlag(session, "from");
   const plan = makePlan(session);
   const failed = new Wakeup();
   const daemon: Daemon = new Daemon(plan, {

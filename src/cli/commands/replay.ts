@@ -13,7 +13,14 @@ import { AvisoSource } from "../../sources/aviso/source.ts";
 import { DEFAULT_STARTUP_TIMEOUT } from "../../sources/aviso/subscription.ts";
 import type { Source } from "../../model/source.ts";
 import { avisoClient } from "../aviso_session.ts";
-import { echoListener, loadWithInline, noListeners, positionFlag } from "../listener_choice.ts";
+import {
+  echoListener,
+  inlineIdentifiers,
+  loadWithInline,
+  narrowed,
+  noListeners,
+  positionFlag,
+} from "../listener_choice.ts";
 import { sayListenerFailed } from "../listener_failure.ts";
 import { countingOptions } from "../parking.ts";
 import type { Session } from "../session.ts";
@@ -37,11 +44,15 @@ function endsBeforeStart(from: Position, until: Position): boolean {
 
 export async function replay(session: Session): Promise<number> {
   const { args, log } = session;
-  const [from, until] = [positionFlag(args, "from"), positionFlag(args, "until")];
+  const [from, until] = [positionFlag(session, "from"), positionFlag(session, "until")];
   if (!from) throw new UsageError("replay needs --from", "For everything that is kept, give --from 0.");
   if (until && endsBeforeStart(from, until)) throw new UsageError("--until lies before --from");
-  const config = loadWithInline(session, { outline: true });
-  const chosen = chooseListener(config, args.has("event") ? undefined : args.get("listener"));
+  const name = args.has("event") ? undefined : args.get("listener");
+  const identifiers = name === undefined ? undefined : inlineIdentifiers(args);
+  const config = identifiers
+    ? session.config.load(args.operands, { outline: true })
+    : loadWithInline(session, { outline: true });
+  const chosen = narrowed(chooseListener(config, name), identifiers ?? {});
   // As in Aviso: with no cursor to move, a replay without triggers would do nothing at all.
   const listener = chosen.triggers.length > 0
     ? chosen

@@ -1,0 +1,49 @@
+import { Redeliveries } from "../../delivery/redeliveries.ts";
+import { takeRetryLease } from "../../delivery/retrier.ts";
+import { History } from "../../history/history.ts";
+import { listenersFor, replayThrough } from "../../listener/replay.ts";
+import { BellhopError } from "../../util/errors.ts";
+import { printable } from "../../util/text.ts";
+import type { Session } from "../session.ts";
+import { say } from "../stderr.ts";
+
+export async function eventsReplay(session: Session): Promise<number> {
+  const { args, args: { operands: [id] }, stdout } = session;
+  const config = session.config.loadOutline();
+  const { listeners } = config;
+  const journal = await session.journal.existing(config);
+  const notification = await new History(journal, config).notificationOf(id);
+  if (!notification) {
+    throw new BellhopError(`there is no event ${id}, or it is past the retention`, "See bellhop events list");
+  }
+  const chosen = listenersFor(listeners, notification, args.get("listener"));
+  const lease = await takeRetryLease(journal.leases);
+  const stop = AbortSignal.any([session.stopOnSignal(), lease.lost]);
+  const context = { journal, runtime: session.runtime(config), stop, listeners };
+  // Standard output belongs to echo triggers, if there are any.
+  const echoes = chosen.some(({ triggers }) => triggers.some(({ settings }) => settings.type === "echo"));
+  const redeliveries = new Redeliveries();
+  let delivered = 0;
+  try {
+    for (const listener of chosen) {
+      const [{ outcome, reason, along: settled = [] }, copy] = await replayThrough(
+        listener,
+        notification,
+        context,
+      );
+      if (outcome === "delivered") delivered++;
+      if (copy) redeliveries.add(copy);
+      if (session.wantsJson && !echoes) {
+        await stdout.write(
+          `${printable(JSON.stringify({ id, listener: listener.name, outcome, reason, settled }))}\n`,
+        );
+      }
+      const note = reason ? `: ${reason}` : settled.length > 0 ? `, which settles ${settled.join(", ")}` : "";
+      say(`${id} through ${listener.name}: ${outcome}${note}`);
+    }
+    await redeliveries.announce(journal, session.clock.now());
+  } finally {
+    await lease.release();
+  }
+  return delivered === chosen.length ? 0 : 1;
+}
