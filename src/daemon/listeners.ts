@@ -187,9 +187,15 @@ export class ListenerPool {
   }
 
   /** An Aviso listener that is paused before its first connection must not start at its resume. */
-  async #markStart(supervisor: ListenerSupervisor, dependencies: Dependencies, stop: AbortSignal): Promise<void> {
+  async #markStart(
+    supervisor: ListenerSupervisor,
+    dependencies: Dependencies,
+    stop: AbortSignal,
+  ): Promise<void> {
     const { cursorHandle, from, listener } = supervisor;
-    if (!cursorHandle || from || listener.from || cursorHandle.mark.checkpoint || cursorHandle.mark.since) return;
+    if (!cursorHandle || from || listener.from || cursorHandle.mark.checkpoint || cursorHandle.mark.since) {
+      return;
+    }
     // A source stores the server's time before it gives anything.
     const source = this.#avisoSource(supervisor, listener, dependencies, stop, true);
     for await (const _ of source.read(stop, () => Promise.resolve())) break;
