@@ -130,6 +130,34 @@ const DECLARED = [
     summary: "Show listeners, lag, deliveries, probes and what is parked",
   },
   {
+    name: "events list",
+    operands: "",
+    summary: "List notifications and what became of them, newest first",
+    options: {
+      "event": { value: "TYPE", help: "Only those of this event type" },
+      "listener": { value: "NAME", help: "Only those of this listener, or of the service SCOPE/NAME" },
+      "where": {
+        value: "PATH=VALUE",
+        repeats: true,
+        help: "Only those with this value, such as identifier.order=12",
+      },
+      "search": { value: "TEXT", help: "Only those that hold this text, in any letter case" },
+      "outcome": {
+        value: "OUTCOME",
+        choices: ["pending", "filtered", "waiting", "parked", "dropped", "delivered"],
+        help: "Only those with this outcome",
+      },
+      "since": { value: "WHEN", help: "Only those since a UTC time, or within a duration such as 8h" },
+      "limit": { value: "COUNT", help: "At most this many [default: 50 in a table or with --follow]" },
+      "follow": { help: "Print oldest first, and go on with new ones until Ctrl+C" },
+    },
+  },
+  {
+    name: "events show",
+    operands: "ID",
+    summary: "Show a notification, such as order@12, with every attempt to deliver it",
+  },
+  {
     name: "events replay",
     operands: "ID",
     summary: "Run one notification again, and settle a parked copy of it",

@@ -14,6 +14,8 @@ export const LOADERS: Record<CommandName, () => Promise<Run>> = {
   "probe": async () => (await import("./commands/probe.ts")).probe,
   "silence": async () => (await import("./commands/silence.ts")).silence,
   "status": async () => (await import("./commands/status.ts")).status,
+  "events list": async () => (await import("./commands/events.ts")).eventsList,
+  "events show": async () => (await import("./commands/events.ts")).eventsShow,
   "events replay": async () => (await import("./commands/events_replay.ts")).eventsReplay,
   "pause": async () => (await import("./commands/pause.ts")).pause,
   "resume": async () => (await import("./commands/pause.ts")).resume,

@@ -3,6 +3,7 @@ import {
   converted,
   type Fields,
   filledText,
+  flag,
   holdingSecrets,
   mapping,
   oneOrMany,
@@ -52,6 +53,8 @@ const clusterEntries = {
 const entries = {
   retention: withDefault(positiveDuration, "7d"),
   max_size: withDefault(size, "10GiB"),
+  /** On unless false. True also gives a journal to a daemon that needs none. */
+  history: optional(flag),
   url: withDefault(oneOrMany(holdingSecrets(natsUrl)), []),
   ...clusterEntries,
 };

@@ -36,7 +36,7 @@ export interface Listener {
   /** As written: an Aviso server gets them unchanged. */
   readonly identifiers: JsonObject;
   /** What we filter on ourselves: `where`, and the identifiers unless a server applies them. */
-  readonly conditions: readonly { path: ValuePath; holds: Condition }[];
+  readonly conditions: readonly { path: ValuePath; holds: Condition; written: Json }[];
   readonly from?: Position;
   readonly concurrency: number;
   readonly orderBy?: ValuePath;
@@ -77,7 +77,10 @@ function identifierPath(name: string): ValuePath {
 }
 
 const pathField = converted(filledText, pathOf);
-const condition = converted(v.unknown() as Field<Json>, compileCondition);
+const condition = converted(
+  v.unknown() as Field<Json>,
+  (written) => ({ holds: compileCondition(written), written }),
+);
 const pathKey = observed(v.string(), pathOf) as v.GenericSchema<string, string>;
 const localIdentifier = v.pipe(
   v.string(),
@@ -129,7 +132,7 @@ export function identifierConditions(identifiers: Json, report: Report): Listene
     report(["identifiers", ...path], message);
   });
   return conditions &&
-    Object.entries(conditions).map(([key, holds]) => ({ path: identifierPath(key), holds }));
+    Object.entries(conditions).map(([key, test]) => ({ path: identifierPath(key), ...test }));
 }
 
 function startOf(sequence: Sequence | undefined, date: string | undefined): Position | undefined {
@@ -157,7 +160,7 @@ export function readListener(written: Json, context: ListenerContext, report: Re
     identifiers: fields.identifiers,
     conditions: [
       ...byIdentifier,
-      ...Object.entries(fields.where).map(([path, holds]) => ({ path: pathOf(path), holds })),
+      ...Object.entries(fields.where).map(([path, test]) => ({ path: pathOf(path), ...test })),
     ],
     from: startOf(fields.from_id, fields.from_date),
     concurrency: fields.concurrency,

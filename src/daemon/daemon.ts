@@ -79,6 +79,9 @@ export class Daemon {
     this.#periodicTasks.add("looking for pauses", () => SECOND, async () => {
       if (!once && !stop.aborted) await this.#pauses.look(this.plan);
     });
+    this.#periodicTasks.add("tidying the history", () => SECOND, async () => {
+      if (!stop.aborted) await this.#journal?.history.maintain(stop);
+    });
     this.#addPruning(MINUTE, (config, now) => this.#journal && applyRetention(this.#journal, config, now));
     // These read the state of every probe and every waiting delivery, so they are done seldom.
     this.#addPruning(HOUR, ({ journal }, now) => this.#prober?.stateStore.prune(now - journal.retention));
@@ -142,6 +145,7 @@ export class Daemon {
     undo.move();
 
     this.plan = plan;
+    if (journal) journal.history.settings = config.journal;
     listeners.commit();
     if (journal && !once && (config.http || config.services.length > 0)) {
       this.#prober ??= new Prober(journal, runtime, this.#reporter.stats.observe);

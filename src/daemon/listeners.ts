@@ -3,9 +3,10 @@ import { bigIntAsNumber } from "../model/notification.ts";
 import type { Position } from "../model/position.ts";
 import type { BusyTrigger } from "../delivery/chain.ts";
 import type { Runtime } from "../io/runtime.ts";
+import { enrol, saveStart } from "../store/reader_starts.ts";
 import type { Store } from "../store/store.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
-import { OWN_EVENT } from "../delivery/own_events.ts";
+import { OWN_EVENT, warnOfJournal } from "../delivery/own_events.ts";
 import { readerOwnerId } from "../delivery/owner.ts";
 import { parkUnreadable } from "../delivery/parking.ts";
 import type { AvisoClient } from "../sources/aviso/client.ts";
@@ -129,7 +130,7 @@ export class ListenerPool {
     this.#leaving.set(supervisor, left);
   }
 
-  #subscribe(
+  async #subscribe(
     supervisor: ListenerSupervisor,
     listener: Listener,
     { journal, runtime }: Dependencies,
@@ -138,12 +139,16 @@ export class ListenerPool {
     const isUsedUp = supervisor.hasFinishedAny || (supervisor.hasRun && journal!.isShared);
     const from = isUsedUp ? undefined : supervisor.from ?? listener.from;
     const onUnreadable = parkUnreadable(listener, journal!, runtime);
-    return journal!.log.subscribe(listener, {
+    // A cluster may be down just now. Its readers are enrolled when the config is registered.
+    if (!journal!.isShared) await enrol(journal!, [listener]);
+    const source = await journal!.log.subscribe(listener, {
       concurrency: listener.concurrency,
       from,
       once: this.options.once,
       onUnreadable,
     });
+    if (from) await saveStart(journal!, listener, from).catch(warnOfJournal(runtime));
+    return source;
   }
 
   #begin(

@@ -21,8 +21,8 @@ export interface Plan {
   findJournal(): Promise<Store | undefined>;
 }
 
-export function needsJournal({ listeners, services, http }: LoadedConfig): boolean {
-  return Boolean(http) || services.length > 0 ||
+export function needsJournal({ listeners, services, http, journal }: LoadedConfig): boolean {
+  return Boolean(http) || journal.history === true || services.length > 0 ||
     listeners.some(({ source, onFailure, triggers }) =>
       source === "journal" || onFailure === "park" || triggers.some(({ settings }) => settings.retry_for)
     );

@@ -128,6 +128,7 @@ export class ListenerSupervisor {
       ownerId,
       isReloadable: true,
       store: journal,
+      history: journal?.history,
       resumePoints: this.#resumePoints,
       park: journal &&
         ((notification, failure) =>

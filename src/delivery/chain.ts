@@ -47,8 +47,8 @@ function policyOf({ settings, retryDelay }: TriggerSpec, action: Action, clock: 
 /** Only the last trigger may leave work in a buffer: a later one must not run if that work fails. */
 function attemptOf(action: Action, isLast: boolean): Action["attempt"] {
   if (isLast || !action.settle) return action.attempt.bind(action);
-  return async (notification, timeout) => {
-    await action.attempt(notification, timeout);
+  return async (notification, timeout, report) => {
+    await action.attempt(notification, timeout, report);
     await action.settle!();
   };
 }
@@ -82,7 +82,7 @@ export class TriggerChain {
     const started = clock.elapsed();
     if (step.running++ === 0) step.movedAt = started;
     const outcome = await retry(
-      (timeout) => step.attempt(notification, timeout),
+      (timeout) => step.attempt(notification, timeout, hooks.newReport?.()),
       step.policy,
       clock,
       stop,

@@ -1,6 +1,7 @@
 import type { Notification } from "../model/notification.ts";
 import type { Store } from "../store/store.ts";
 import { type Clock, sleep } from "../util/clock.ts";
+import { placeOf, recordDropped, sequencePlace } from "./recording.ts";
 import type { RetryRules } from "./retry_rules.ts";
 import { isWaiting, removalOf, type Selection, type Stored, StoredDeliveries } from "./stored.ts";
 
@@ -22,6 +23,14 @@ export async function dropOne(
   const { along = [], changes = [] } =
     notification && await rules[stored.kind].onDrop?.(stored, notification) ||
     {};
+  const store = new StoredDeliveries(journal);
+  const dropped = notification ? [{ ...stored, place: placeOf(stored.kind, notification) }] : [];
+  for (const id of along) {
+    const other = await store.get(id);
+    const its = other && await store.notificationOf(other);
+    if (its) dropped.push({ ...other, place: placeOf(other.kind, its) });
+  }
+  await recordDropped(journal.history, dropped);
   await journal.records.write([
     ...changes,
     ...along.flatMap((id) => removalOf(id, false)),
@@ -38,14 +47,20 @@ export async function dropAll(
   onDropped: (dropped: Dropped) => void,
 ): Promise<void> {
   const store = new StoredDeliveries(journal);
-  for (const { kind, waits, members } of selection.groups) {
+  for (const { kind, listener, event, waits, members } of selection.groups) {
     const step = rules[kind].onDrop ? 1 : DROPS_AT_ONCE;
     for (let at = 0; at < members.length && !stop.aborted; at += step) {
-      const ids = members.slice(at, at + step).map(({ id }) => id);
+      const some = members.slice(at, at + step);
+      const ids = some.map(({ id }) => id);
       const stored = step === 1 ? await store.get(ids[0]) : undefined;
       let along: readonly string[] = [];
       if (stored) along = await dropOne(journal, rules, stored, await store.notificationOf(stored));
-      else await journal.records.write(ids.flatMap((id) => removalOf(id, waits)));
+      else {
+        // Some may have been delivered since they were chosen, and their own notes then say so.
+        const places = step === 1 ? [] : some.map(({ sequence }) => sequencePlace(sequence));
+        await recordDropped(journal.history, places.map((place) => ({ listener, event, place })));
+        await journal.records.write(ids.flatMap((id) => removalOf(id, waits)));
+      }
       for (const id of ids) onDropped({ id, along });
       // SQLite answers without a turn of the event loop, in which a signal is heard.
       await sleep(clock, 0, stop);

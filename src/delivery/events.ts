@@ -1,4 +1,5 @@
 // What happens to deliveries. The log, the metrics and the status all read these events.
+import type { AttemptReport } from "../io/tail.ts";
 import type { AttemptFailed } from "../model/failure.ts";
 import type { Notification } from "../model/notification.ts";
 import { formatDuration } from "../util/duration.ts";
@@ -20,6 +21,8 @@ export type DeliveryEvent =
     readonly index: number;
     readonly ms: number;
     readonly failure?: AttemptFailed;
+    /** Present while history is kept. */
+    readonly report?: AttemptReport;
   }
   | {
     readonly type: "retrying";

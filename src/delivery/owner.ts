@@ -12,6 +12,8 @@ export interface Route {
   readonly kind: "trigger" | "on_probe";
   /** The listener's name, or the service's `scope/name`. */
   readonly name: string;
+  /** Absent for alerts. */
+  readonly source?: Listener["source"];
   /** False where the name is only the event's. */
   readonly named: boolean;
   readonly triggers: readonly TriggerSpec[];
@@ -54,7 +56,7 @@ export function readerOwnerId({ name, event }: Pick<Listener, "name" | "event">)
 
 /** `id` must tell it from other listeners with its name, which Aviso allows. */
 export function listenerOwner(listener: Listener, id = ""): Owner {
-  const { name, named, triggers, stalledAfter, concurrency, onFailure } = listener;
+  const { name, named, source, triggers, stalledAfter, concurrency, onFailure } = listener;
   const destinationOf = (index: number): string => `${id} ${triggerName(triggers[index], index)}`;
   const destinations = triggers.flatMap(({ settings }, index) =>
     settings.retry_for ? destinationOf(index) : []
@@ -64,6 +66,7 @@ export function listenerOwner(listener: Listener, id = ""): Owner {
     kind: "trigger",
     name,
     named,
+    source,
     triggers,
     stalledAfter,
     shapes: () => shapes ??= triggerShapes(listener),

@@ -210,7 +210,12 @@ export class Retrier {
       }
       scheduler = placement.live ?? this.#schedulers.getOrInsertComputed(
         placement.owner,
-        (owner) => new Scheduler(owner, this.runtime, { stop: this.#stop, observe: this.options.observe }),
+        (owner) =>
+          new Scheduler(owner, this.runtime, {
+            stop: this.#stop,
+            observe: this.options.observe,
+            history: this.journal.history,
+          }),
       );
     } catch (error) {
       if (!(error instanceof BellhopError)) throw error;

@@ -2,6 +2,7 @@ import { type Clock, sleep, withTimeout } from "../util/clock.ts";
 import { formatDuration, MINUTE, SECOND } from "../util/duration.ts";
 import { reasonOf } from "../util/errors.ts";
 import { AttemptFailed } from "../model/failure.ts";
+import type { AttemptReport } from "../io/tail.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 
 export interface RetryPolicy {
@@ -21,6 +22,8 @@ export interface RetryHooks {
   /** False holds the next attempt back, and ends the loop. */
   mayAttempt?(): boolean;
   mayRetry?(failure: AttemptFailed): boolean;
+  /** Gives the next attempt something to fill in. */
+  newReport?(): AttemptReport;
   onAttempt?(ms: number, failure?: AttemptFailed): void;
   onRetry?(failure: AttemptFailed, wait: number): void;
 }

@@ -1,5 +1,6 @@
 import type { Runtime } from "../io/runtime.ts";
 import type { Notification, Sequence } from "../model/notification.ts";
+import type { HistoryWriter } from "../store/history_writer.ts";
 import { memoryStore, type WaitStore } from "../store/memory.ts";
 import { persistently } from "../store/persist.ts";
 import { SECOND } from "../util/duration.ts";
@@ -12,6 +13,7 @@ import { type ListRef, refTo, relocate } from "./list_ref.ts";
 import type { Announce } from "./outage_teller.ts";
 import type { Owner } from "./owner.ts";
 import type { Failure } from "./parked.ts";
+import { recordDelivery } from "./recording.ts";
 import { type Delivery, type Result, runSteps, type StepContext, type Wait } from "./steps.ts";
 import { type Turn, WaitList } from "./wait_list.ts";
 import { inlineNotification, WaitRows } from "./wait_rows.ts";
@@ -28,6 +30,7 @@ export interface SchedulerOptions {
   park?(notification: Notification, failure: Failure): Promise<string>;
   readonly announce?: Announce;
   readonly observe?: DeliveryObserver;
+  readonly history?: HistoryWriter;
   /** For each notification that a stop or a failure cut off, its next trigger. A later scheduler reads it. */
   readonly resumePoints?: Map<Sequence, ListRef>;
 }
@@ -75,17 +78,19 @@ export class Scheduler {
   }
 
   #configure(): void {
-    const { owner, runtime, options: { stop, observe } } = this;
+    const { owner, runtime, options: { stop, observe, history } } = this;
     // A trigger that cannot open says so now.
     if (owner.kind === "trigger") this.#chains.get(owner.routeOf(), runtime);
     this.#replaced = new AbortController();
     this.#context = {
       clock: runtime.clock,
       waiting: this.#list,
+      history,
       stop: AbortSignal.any([stop, this.#replaced.signal]),
       emit(event, subject): void {
         const record = logRecordOf(event, subject);
         if (record) runtime.log(...record);
+        if (history) recordDelivery(history, event, subject);
         observe?.(event, subject);
       },
     };

@@ -1,5 +1,7 @@
 // Takes one delivery through its triggers, until it is done, has failed or has to wait.
+import type { AttemptReport } from "../io/tail.ts";
 import { AttemptFailed } from "../model/failure.ts";
+import type { HistoryWriter } from "../store/history_writer.ts";
 import type { Clock } from "../util/clock.ts";
 import { MINUTE } from "../util/duration.ts";
 import type { TriggerChain } from "./chain.ts";
@@ -36,6 +38,7 @@ export interface StepContext {
   readonly clock: Clock;
   readonly waiting: WaitList;
   readonly emit: DeliveryObserver;
+  readonly history?: HistoryWriter;
   /** Honoured between attempts. */
   readonly stop: AbortSignal;
 }
@@ -56,8 +59,10 @@ export async function runSteps(
   for (let index = first; index < end; index++) {
     const { required, retry_for } = triggers[index].settings;
     const began = clock.elapsed();
+    let report: AttemptReport | undefined;
     const hooks: RetryHooks = {
-      onAttempt: (ms, failure) => emit({ type: "attempt", index, ms, failure }, delivery),
+      newReport: context.history?.isOn ? () => report = {} : undefined,
+      onAttempt: (ms, failure) => emit({ type: "attempt", index, ms, failure, report }, delivery),
       onRetry: (failure, wait) => emit({ type: "retrying", index, failure, wait }, delivery),
     };
     // Somebody is waiting for the answer, and voodu's pauses are long.

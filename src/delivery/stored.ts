@@ -67,9 +67,7 @@ interface Member {
 }
 
 /** Deliveries of one listener or service, by sequence. */
-export interface Group {
-  readonly kind: Stored["kind"];
-  readonly listener: string;
+export interface Group extends Pick<Stored, "kind" | "listener" | "event"> {
   readonly waits: boolean;
   readonly members: readonly Member[];
 }
@@ -89,7 +87,7 @@ export class Selection {
       const waits = isWaiting(stored);
       const key = JSON.stringify([kind, listener, event, waits]);
       const tiebreak = waits ? stored.order : stored.parkedAt;
-      groups.getOrInsertComputed(key, () => ({ kind, listener, waits, members: [] }))
+      groups.getOrInsertComputed(key, () => ({ kind, listener, event, waits, members: [] }))
         .members.push({ id, sequence: parseSequence(stored.sequence)!, tiebreak });
     }
     for (const { members } of groups.values()) {

@@ -1,53 +1,193 @@
 import type { LoadedConfig } from "../config/load.ts";
+import { alertPlace } from "../delivery/recording.ts";
+import { isWaiting, StoredDeliveries } from "../delivery/stored.ts";
 import { type Notification, sequenceToJson } from "../model/notification.ts";
-import { readersOf } from "../store/config_registry.ts";
+import type { NotificationList, Scan } from "../store/history.ts";
 import type { Store } from "../store/store.ts";
+import { InputError } from "../util/errors.ts";
+import { isoTime } from "../util/time.ts";
 import { eventId, type EventPage, type EventStory, type EventSummary, parseEventId } from "./events.ts";
-import { DEFAULT_LIMIT, type EventQuery, matcherOf } from "./query.ts";
+import { EvidenceReader, type Found, hasOutcome } from "./evidence.ts";
+import { DEFAULT_LIMIT, type EventQuery, hintsOf, matcherOf } from "./query.ts";
+import { type Evidence, type ListenerStory, storyOf, worstOf } from "./story.ts";
+
+/** A place in the history: a position in the log, and one among the copies of Aviso's notifications. */
+export type Place = Readonly<Record<Found["source"], number>>;
+
+export interface Listed {
+  readonly found: Found;
+  readonly event: EventSummary;
+}
+
+export const START: Place = { journal: 0, aviso: 0 };
+/** A page ends early once its notifications are this large. */
+const PAGE_BYTES = 8 * 1024 * 1024;
+const STORIES_AT_ONCE = 64;
+
+function parseCursor(cursor: string): Place {
+  const [, journal, aviso] = /^(\d{1,15})-(\d{1,15})$/.exec(cursor) ?? [];
+  if (!journal) throw new InputError("cursor must be the next of an earlier page");
+  return { journal: Number(journal), aviso: Number(aviso) };
+}
+
+function storiesOf(evidence: readonly Evidence[]): ListenerStory[] {
+  return evidence.flatMap((each) => storyOf(each) ?? []);
+}
+
+function summaryOf({ notification, time }: Found, stories: readonly ListenerStory[]): EventSummary {
+  const { event_type, sequence, identifier, payload } = notification;
+  return {
+    id: eventId(notification),
+    event_type,
+    sequence: sequenceToJson(sequence),
+    received_at: isoTime(time),
+    identifier,
+    payload,
+    outcome: worstOf(stories.map(({ outcome }) => outcome)),
+  };
+}
+
+/** Two lists that are each newest first, as one. */
+async function* merged(left: AsyncGenerator<Listed>, right: AsyncGenerator<Listed>): AsyncGenerator<Listed> {
+  let [a, b] = [await left.next(), await right.next()];
+  while (!a.done || !b.done) {
+    const isLeft = b.done || (!a.done && a.value.found.time >= b.value.found.time);
+    yield isLeft ? a.value : b.value;
+    if (isLeft) a = await left.next();
+    else b = await right.next();
+  }
+}
 
 /** Says what became of the notifications in a journal. Bad ids and cursors are an InputError. */
 export class History {
-  constructor(private readonly journal: Store, private readonly config: LoadedConfig) {}
+  #lists: Record<Found["source"], NotificationList>;
 
-  async list(query: EventQuery, stop = new AbortController().signal): Promise<EventPage> {
-    const found: Notification[] = [];
-    for (const event of new Set(readersOf(this.config).map(({ event }) => event))) {
-      for await (const batch of this.journal.log.history(event, { sequence: 0 }).read(stop, async () => {})) {
-        found.push(...batch.map(({ notification }) => notification).filter(matcherOf(query)));
-      }
-    }
-    const older = found.filter(({ sequence }) => sequence < Number(query.cursor ?? Infinity))
-      .sort((a, b) => Number(b.sequence) - Number(a.sequence));
-    const page = older.slice(0, query.limit ?? DEFAULT_LIMIT);
-    const events = await Promise.all(page.map((each) => this.#summary(each)));
-    return { events, next: older.length > page.length ? String(page.at(-1)!.sequence) : null };
+  constructor(private readonly journal: Store, private readonly config: LoadedConfig) {
+    const { logged, copied } = journal.history.storage;
+    this.#lists = { journal: logged, aviso: copied };
   }
 
-  async #summary(notification: Notification): Promise<EventSummary> {
-    const { event_type, sequence, identifier, payload } = notification;
-    const readers = readersOf(this.config).filter(({ event }) => event === event_type);
-    const cursors = await Promise.all(readers.map((reader) => this.journal.log.cursorStatus(reader)));
-    return {
-      id: eventId(notification),
-      event_type,
-      sequence: sequenceToJson(sequence),
-      received_at: new Date(0).toISOString(),
-      identifier,
-      payload,
-      outcome: cursors.every((each) => each && each.cursor >= sequence) ? "delivered" : "pending",
-    };
+  async end(): Promise<Place> {
+    return { journal: await this.#lists.journal.end(), aviso: await this.#lists.aviso.end() };
+  }
+
+  async list(query: EventQuery, stop?: AbortSignal): Promise<EventPage> {
+    await this.journal.history.settle();
+    let place = query.cursor === undefined ? await this.end() : parseCursor(query.cursor);
+    const events: EventSummary[] = [];
+    let bytes = 0;
+    for await (const { found, event } of this.scan(query, START, place, stop)) {
+      if (events.length >= (query.limit ?? DEFAULT_LIMIT) || bytes > PAGE_BYTES) {
+        return { events, next: `${place.journal}-${place.aviso}` };
+      }
+      events.push(event);
+      bytes += found.size;
+      place = { ...place, [found.source]: found.position - 1 };
+    }
+    return { events, next: null };
+  }
+
+  /** What matches between two places, newest first, whatever the query's `limit` and `cursor` say. */
+  scan(query: EventQuery, after: Place, upTo: Place, stop?: AbortSignal): AsyncGenerator<Listed> {
+    const reader = new EvidenceReader(this.journal, this.config);
+    const [logged, copied] = (["journal", "aviso"] as const).map((source) =>
+      this.#scanList(
+        source,
+        query,
+        { ...hintsOf(query), after: after[source], upTo: upTo[source] },
+        reader,
+        stop,
+      )
+    );
+    return merged(logged, copied);
+  }
+
+  async *#scanList(
+    source: Found["source"],
+    query: EventQuery,
+    scan: Scan,
+    reader: EvidenceReader,
+    stop: AbortSignal | undefined,
+  ): AsyncGenerator<Listed> {
+    if (scan.upTo <= scan.after) return;
+    const { outcome, since = -Infinity } = query;
+    const isStored = outcome === "parked" || outcome === "waiting";
+    const positions = isStored && source === "journal"
+      ? await this.#positionsOf(outcome, scan, reader)
+      : undefined;
+    const matches = matcherOf(query);
+    for await (const slice of this.#lists[source].scan({ ...scan, positions })) {
+      if (stop?.aborted) return;
+      const found = slice.filter(({ notification, time }) => time >= since && matches(notification))
+        .map((received) => ({ ...received, source }));
+      for (let at = 0; at < found.length; at += STORIES_AT_ONCE) {
+        const listed = await this.summarise(found.slice(at, at + STORIES_AT_ONCE), query, reader);
+        yield* listed.filter(({ event }) => (outcome ?? event.outcome) === event.outcome);
+      }
+    }
+  }
+
+  /** Few are parked or wait, so their own tables say where in the log to look. */
+  async #positionsOf(outcome: "parked" | "waiting", scan: Scan, reader: EvidenceReader): Promise<number[]> {
+    const positions = new Set(await reader.storedSequences(outcome));
+    const alerts = new Set(
+      (await reader.alertRows()).entries().filter(([, rows]) => hasOutcome(rows, outcome)).map(([id]) => id),
+    );
+    const transitions = { after: scan.after, upTo: scan.upTo, since: scan.since, event: "probe" };
+    for await (const slice of alerts.size > 0 ? this.#lists.journal.scan(transitions) : []) {
+      for (const { notification, position } of slice) {
+        if (alerts.delete(alertPlace(notification)[1])) positions.add(position);
+      }
+      if (alerts.size === 0) break;
+    }
+    return [...positions].sort((a, b) => b - a);
+  }
+
+  /** How these notifications stand now. It leaves out those that `listener` has nothing to do with. */
+  async summarise(
+    found: readonly Found[],
+    { listener }: Pick<EventQuery, "listener">,
+    reader = new EvidenceReader(this.journal, this.config),
+  ): Promise<Listed[]> {
+    return (await reader.gather(found)).flatMap((evidence, index) => {
+      const stories = storiesOf(evidence.filter((each) => (listener ?? each.listener) === each.listener));
+      if (listener !== undefined && stories.length === 0) return [];
+      return { found: found[index], event: summaryOf(found[index], stories) };
+    });
   }
 
   async show(id: string): Promise<EventStory | undefined> {
-    const notification = await this.notificationOf(id);
-    return notification && { ...await this.#summary(notification), deliveries: [], filtered: [] };
+    await this.journal.history.settle();
+    const found = await this.find(id);
+    if (!found) return undefined;
+    const [evidence] = await new EvidenceReader(this.journal, this.config).gather([found]);
+    const stories = storiesOf(evidence);
+    return {
+      ...summaryOf(found, stories),
+      deliveries: stories.flatMap(({ deliveries }) => deliveries),
+      filtered: stories.flatMap(({ rejection }) => rejection ?? []),
+    };
   }
 
   async notificationOf(id: string): Promise<Notification | undefined> {
+    return (await this.find(id))?.notification;
+  }
+
+  /** Where the journal and an Aviso server have both used an id, this is the newer. */
+  async find(id: string): Promise<Found | undefined> {
     const { event, sequence } = parseEventId(id);
-    const source = this.journal.log.history(event, { sequence: Number(sequence) - 1 }, { sequence });
-    for await (const [item] of source.read(new AbortController().signal, async () => {})) {
-      return item.notification;
-    }
+    const [logged, copied] = await Promise.all(
+      Object.values(this.#lists).map((list) => list.find(event, sequence)),
+    );
+    if (copied && copied.time > (logged?.time ?? 0)) return { ...copied, source: "aviso" };
+    if (logged) return { ...logged, source: "journal" };
+    // A delivery that is parked or waits outlasts the retention.
+    const rows = await new EvidenceReader(this.journal, this.config).rowsAt([String(sequence)]);
+    const row = rows.find((each) => each.event === event && each.kind === "trigger");
+    const notification = row && await new StoredDeliveries(this.journal).notificationOf(row);
+    if (!notification) return undefined;
+    const listener = this.config.listeners.find((each) => each.name === row.listener && each.event === event);
+    const time = isWaiting(row) ? row.since : row.parkedAt;
+    return { notification, position: 0, time, size: 0, source: listener?.source ?? "journal" };
   }
 }

@@ -7,6 +7,7 @@ import {
   PATH_RULE,
 } from "../model/notification.ts";
 import { maskQuotedKeys, type ValuePath } from "../model/path.ts";
+import type { Scan } from "../store/history.ts";
 import { parseDuration } from "../util/duration.ts";
 import { InputError } from "../util/errors.ts";
 import { timeOf } from "../util/time.ts";
@@ -80,11 +81,18 @@ function foldCase(text: string): string {
   return text.toLowerCase().toUpperCase().normalize();
 }
 
-/** The longest part of a search that JSON writes as it is. */
-export function plainPart(search: string): string {
-  return foldCase(search).split(/["\\\p{Cc}]/u).reduce((best, part) =>
-    part.length > best.length ? part : best
-  );
+/** What a store can use to pass over notifications without reading them. */
+export function hintsOf({ event, since, where = [], search }: EventQuery): Omit<Scan, "after" | "upTo"> {
+  const identifiers = where.filter(({ path: { keys, literal } }) =>
+    !literal && keys.length === 2 && keys[0] === "identifier"
+  )
+    .map(({ path, value }) => [path.keys[1], value] as const);
+  // A number has many spellings, and an object many orders.
+  const words = where.flatMap(({ value }) => compileCondition(value).onlyStrings ?? []);
+  // JSON escapes the rest.
+  const parts = [foldCase(search ?? ""), ...words].flatMap((text) => text.split(/["\\\p{Cc}]/u));
+  const contains = parts.reduce((longest, part) => part.length > longest.length ? part : longest);
+  return { event, since, identifiers, contains };
 }
 
 /** Tests all that the notification alone decides. */

@@ -2,6 +2,7 @@ import type { Clock } from "../util/clock.ts";
 import { HOUR } from "../util/duration.ts";
 import { AttemptFailed } from "../model/failure.ts";
 import { BadRequest, type HttpRequest, type HttpSender, retryAfter, TransportError } from "./http.ts";
+import type { AttemptReport } from "./tail.ts";
 
 export interface WebhookRequest extends HttpRequest {
   /** A 2xx counts even if its body never ends. Aviso's triggers call that a timeout. */
@@ -13,12 +14,14 @@ export async function deliver(
   request: WebhookRequest,
   { http, clock }: { http: HttpSender; clock: Clock },
   signal?: AbortSignal,
+  report?: AttemptReport,
 ): Promise<void> {
   const reply = await http.send(request, signal).catch((error) => {
     throw classify(error);
   });
   const tail = await reply.tail();
   const { ok, status } = reply;
+  if (report) [report.status, report.reply] = [status, tail];
   if (!(ok && request.statusDecides)) signal?.throwIfAborted();
   if (ok) return;
   const shown = tail.text() || "<empty>";

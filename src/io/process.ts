@@ -7,7 +7,7 @@ import { reasonOf } from "../util/errors.ts";
 import { AttemptFailed } from "../model/failure.ts";
 import { statIfExists } from "./files.ts";
 import { killGroup, spawnHelper, spawnInOwnGroup, unwatchGroup, watchGroup } from "./process_group.ts";
-import { Tail } from "./tail.ts";
+import { type AttemptReport, Tail } from "./tail.ts";
 
 type Program = ({ readonly argv: readonly string[] } | { readonly script: string }) & {
   /** The whole environment: nothing is inherited. */
@@ -75,8 +75,14 @@ async function letGo(pipe: Readable, grace: number, clock: Clock): Promise<void>
 /**
  * Runs a program in its own process group, out of reach of Ctrl+C. Aborting kills the whole group, and so
  * does bellhop's end. What the program leaves in the background when it exits is left alone.
+ * Standard output is read only for a `report`.
  */
-export async function runProgram(program: Program, clock: Clock, signal?: AbortSignal): Promise<Exit> {
+export async function runProgram(
+  program: Program,
+  clock: Clock,
+  signal?: AbortSignal,
+  report?: AttemptReport,
+): Promise<Exit> {
   // An abort that has already come would never be heard, and the program would run without a limit.
   signal?.throwIfAborted();
   const { env, cwd } = program;
@@ -86,7 +92,7 @@ export async function runProgram(program: Program, clock: Clock, signal?: AbortS
     child = spawnInOwnGroup(argv, {
       cwd,
       env,
-      stdio: [input === undefined ? "ignore" : "pipe", "ignore", "pipe"],
+      stdio: [input === undefined ? "ignore" : "pipe", report ? "pipe" : "ignore", "pipe"],
     });
     if (child.pid === undefined) await new Promise((_, reject) => child.once("error", reject));
   } catch (error) {
@@ -96,11 +102,17 @@ export async function runProgram(program: Program, clock: Clock, signal?: AbortS
   const kill = (): void => killGroup(pid);
   signal?.addEventListener("abort", kill);
   const stderr = collect(child.stderr!, tail);
+  const stdout = report && collect(child.stdout!, report.stdout = new Tail());
+  if (report) report.stderr = tail;
   watchGroup(pid, () => child.stdin?.end(input));
   const code = await new Promise<number>((resolve) => child.once("exit", (code) => resolve(code ?? -1)));
   unwatchGroup(pid);
   signal?.removeEventListener("abort", kill);
-  await letGo(stderr, code === 0 ? GRACE_AFTER_SUCCESS : GRACE_AFTER_FAILURE, clock);
+  if (report && !signal?.aborted) report.exitCode = code;
+  await Promise.all([
+    letGo(stderr, code === 0 ? GRACE_AFTER_SUCCESS : GRACE_AFTER_FAILURE, clock),
+    stdout && letGo(stdout, GRACE_AFTER_SUCCESS, clock),
+  ]);
   if (code === 0) return { code, stderr: "" };
   signal?.throwIfAborted();
   return { code, stderr: tail.text() };

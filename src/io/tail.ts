@@ -2,6 +2,16 @@ import { longestSecretBytes, redact } from "../model/secrets.ts";
 
 const TAIL_BYTES = 4096;
 const READ_BYTES = 64 * 1024;
+const decoder = new TextDecoder();
+
+/** What came back from one attempt. The attempt fills it in as it goes, so a timeout leaves what had come. */
+export interface AttemptReport {
+  status?: number;
+  reply?: Tail;
+  exitCode?: number;
+  stdout?: Tail;
+  stderr?: Tail;
+}
 
 /** Keeps the last 4 KiB of whatever passes through, in constant memory, and gives it out redacted. */
 export class Tail {
@@ -30,14 +40,16 @@ export class Tail {
   }
 
   text(): string {
+    return this.untrimmed().trim();
+  }
+
+  untrimmed(): string {
     if (!this.#bytes) return "";
     const bytes = this.#bytes.subarray(0, this.#length);
     let cut = Math.max(0, bytes.length - TAIL_BYTES);
     // Bytes of the form 10xxxxxx continue a character.
     while (cut > 0 && bytes[cut] >> 6 === 0b10) cut++;
-    const [before, shown] = [bytes.subarray(0, cut), bytes.subarray(cut)].map((part) =>
-      new TextDecoder().decode(part)
-    );
-    return redact(before + shown, before.length).trim();
+    const before = cut > 0 ? decoder.decode(bytes.subarray(0, cut)) : "";
+    return redact(before + decoder.decode(bytes.subarray(cut)), before.length);
   }
 }

@@ -4,9 +4,11 @@ import { KeyedPool } from "../util/keyed_pool.ts";
 import { largeSize } from "../model/large_notification.ts";
 import { type Notification, notificationValue } from "../model/notification.ts";
 import { listenerOwner, orderKeyOf, type Owner } from "../delivery/owner.ts";
+import { recordRead } from "../delivery/recording.ts";
 import { Scheduler, type SchedulerOptions } from "../delivery/scheduler.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Source } from "../model/source.ts";
+import type { HistoryWriter } from "../store/history_writer.ts";
 import { runLoop } from "./loop.ts";
 
 /** Without `park`, a final failure ends the listener. */
@@ -19,9 +21,19 @@ export interface ListenerOptions extends SchedulerOptions {
   handOver?(notification: Notification): Promise<boolean>;
 }
 
-export function accepts({ event, conditions }: Listener, notification: Notification): boolean {
-  return (notification.event_type === event || event === "") &&
-    conditions.every(({ path, holds }) => holds(notificationValue(notification, path)));
+export function failedCondition(
+  { conditions }: Listener,
+  notification: Notification,
+): Listener["conditions"][0] | undefined {
+  return conditions.find(({ path, holds }) => !holds(notificationValue(notification, path)));
+}
+
+/** `history` hears of the verdict. */
+export function accepts(listener: Listener, notification: Notification, history?: HistoryWriter): boolean {
+  if (notification.event_type !== listener.event && listener.event !== "") return false;
+  const failed = failedCondition(listener, notification);
+  if (history) recordRead(history, listener, notification, failed);
+  return !failed;
 }
 
 // Shared by all listeners, so that ten of them need little more memory than one.
@@ -63,18 +75,22 @@ export class ListenerRun {
 
   /** Runs until the source ends or `stop` aborts. */
   async run(): Promise<void> {
-    const { scheduler, options: { stop, handOver } } = this;
+    const { scheduler, options: { stop, handOver, history } } = this;
     try {
       await runLoop(this.source, {
         concurrency: this.listener.concurrency,
         pool: this.#pool,
-        accepts: (notification) => accepts(this.listener, notification),
+        accepts: (notification) => accepts(this.listener, notification, history),
         orderKey: orderKeyOf(this.listener),
         admit: (notification, halt) => {
           const size = largeSize(notification);
           return size ? largeNotifications.take(this, size, this.runtime.clock, halt) : undefined;
         },
-        flush: () => scheduler.flush(),
+        flush: async () => {
+          await scheduler.flush();
+          // An Aviso cursor is not in the journal, so only the notes can say that its notifications are done.
+          if (this.listener.source === "aviso") await history?.settle();
+        },
         handle: handOver
           ? async (notification, halt) =>
             await scheduler.deliver(notification, halt) && handOver(notification)

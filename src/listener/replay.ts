@@ -102,7 +102,7 @@ export async function replayThrough(
     .filter(({ ref }) => !hasTwin || JSON.stringify(ref!.list) === JSON.stringify(route.shapes()));
 
   const live = liveScheduler?.(listener);
-  const scheduler = live ?? new Scheduler(owner, runtime, { stop, observe });
+  const scheduler = live ?? new Scheduler(owner, runtime, { stop, observe, history: journal.history });
   const result = await scheduler.retry(notification, 0, stop).finally(() => live ?? scheduler.close());
   if (result.status === "done") {
     await journal.records.write(copies.flatMap((copy) => removalOf(copy.id, isWaiting(copy))));

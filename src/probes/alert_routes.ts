@@ -7,6 +7,7 @@ import { deliver } from "../io/deliver.ts";
 import { descriptorBudget } from "../io/descriptors.ts";
 import { type Header, headerValue } from "../io/http.ts";
 import type { Runtime } from "../io/runtime.ts";
+import type { AttemptReport } from "../io/tail.ts";
 import { AttemptFailed } from "../model/failure.ts";
 import type { Notification } from "../model/notification.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
@@ -39,7 +40,12 @@ function timedOut(): AttemptFailed {
   });
 }
 
-async function send(target: Target, transition: Transition, runtime: Runtime): Promise<void> {
+async function send(
+  target: Target,
+  transition: Transition,
+  runtime: Runtime,
+  report?: AttemptReport,
+): Promise<void> {
   const { url, method, followRedirects: followAll } = target;
   const headers: Header[] = target.headers.filter(([name]) => name.toLowerCase() !== "user-agent");
   if (headerValue(headers, "content-type") === undefined) headers.push(["Content-Type", "application/json"]);
@@ -54,7 +60,7 @@ async function send(target: Target, transition: Transition, runtime: Runtime): P
   };
   try {
     await withTimeout(
-      (timeout) => deliver(request, runtime, timeout),
+      (timeout) => deliver(request, runtime, timeout, report),
       ATTEMPT_TIMEOUT,
       runtime.clock,
       timedOut,
@@ -74,7 +80,7 @@ function triggerOf(target: Target, name: string, limits: KeyedSemaphore): Trigge
     describe: () => [],
     open: (runtime) => ({
       reserve: () => limits.enter(origin).then(() => () => limits.leave(origin)),
-      attempt: (notification) => send(target, transitionOf(notification), runtime),
+      attempt: (notification, _timeout, report) => send(target, transitionOf(notification), runtime, report),
     }),
   };
 }

@@ -72,6 +72,7 @@ export class AlertSender {
       stop: options.stop,
       store: journal,
       once: options.finished !== undefined,
+      history: journal.history,
       announce: outageAnnouncer(journal),
       park: (notification, failure) =>
         parkDelivery(journal, runtime.clock, notification, failure).catch((error) => {
@@ -217,6 +218,8 @@ export class AlertSender {
     const settle = async (index: number): Promise<void> => {
       if (!await this.#deliver(notification, index, order, setup)) return;
       unsettled.delete(index);
+      // Its notes go with the write below: once it has left the outbox, only they say that it was sent.
+      this.stateStore.journal.history.settle();
       await record((old) => ({ ...old, settled: [...old.settled, marks[index]] }));
     };
     // A reload may have left it no targets.

@@ -1,9 +1,12 @@
 import { serviceKey } from "../config/services.ts";
+import { alertPlace, recordDropped } from "../delivery/recording.ts";
+import { inlineNotification } from "../delivery/wait_rows.ts";
 import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
 import { registered } from "../store/config_registry.ts";
 import type { Log } from "../util/log.ts";
 import { plural } from "../util/text.ts";
 import type { ProbeStateStore } from "./state_store.ts";
+import { transitionEntry } from "./transition.ts";
 
 /** Drops the unsent alerts of the services that neither `ours` nor any other config file has. */
 export async function dropRemovedAlerts(
@@ -17,10 +20,11 @@ export async function dropRemovedAlerts(
       service: serviceKey(transition),
       id,
       table: outbox,
+      place: alertPlace(transitionEntry(transition)),
     })),
     ...(await journal.timers.list<WaitEntry>(WAITING)).flatMap(([id, entry]) =>
       entry.type === "delivery" && entry.kind === "on_probe"
-        ? { service: entry.listener, id, table: waiting }
+        ? { service: entry.listener, id, table: waiting, place: alertPlace(inlineNotification(entry)!) }
         : []
     ),
   ].filter(({ service }) => !ours.has(service));
@@ -28,6 +32,10 @@ export async function dropRemovedAlerts(
   const known = new Set((await registered(journal, "services")).map(serviceKey));
   for (const [service, alerts] of Map.groupBy(foreign, (alert) => alert.service)) {
     if (known.has(service)) continue;
+    await recordDropped(
+      journal.history,
+      alerts.map(({ place }) => ({ listener: service, event: "probe", place })),
+    );
     await Promise.all(alerts.map(({ id, table }) => table.update(id, () => undefined)));
     const message = `dropped ${
       plural(alerts.length, "unsent alert")

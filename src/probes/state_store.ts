@@ -19,6 +19,8 @@ import {
 import { silencedUntil, type Silences, silenceTable } from "./silences.ts";
 import { type Series, seriesKey, type Transition, transitionEntry } from "./transition.ts";
 
+export const OUTBOX = "outbox";
+
 /** A transition whose webhooks are not all delivered or parked. */
 export interface Alert {
   readonly transition: Transition;
@@ -66,7 +68,7 @@ export class ProbeStateStore {
     private readonly hasTargets: (transition: Transition) => boolean,
   ) {
     const warn = (error: Error): void => this.#warn(error);
-    this.outbox = new MemoryFallbackTable(journal.records.table("outbox"), warn);
+    this.outbox = new MemoryFallbackTable(journal.records.table(OUTBOX), warn);
     this.#states = new MemoryFallbackTable(stateTable(journal), warn);
     this.#silences = new MemoryFallbackTable(silenceTable(journal), warn);
     this.#holding = journal.records.table("held");

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { LoadedConfig } from "../config/load.ts";
 import type { Probe } from "../config/probes.ts";
 import { statIfExists } from "../io/files.ts";
+import { enrol } from "./reader_starts.ts";
 import type { Reader, Store } from "./store.ts";
 
 export interface ServiceOutline {
@@ -29,7 +30,7 @@ export function outlinesOf({ services }: Pick<LoadedConfig, "services">): Servic
 
 /** Gives the config's journal listeners their cursors, and records what each of its files defines. */
 export async function register(journal: Store, config: LoadedConfig): Promise<void> {
-  await journal.log.enrol(readersOf(config));
+  await enrol(journal, readersOf(config));
   const record = (table: keyof Members, origin: string, members: unknown[]): Promise<unknown> =>
     journal.records.table(table).update(
       origin,

@@ -2,6 +2,7 @@ import { BellhopError } from "../util/errors.ts";
 import type { Notification, Sequence } from "../model/notification.ts";
 import type { Position } from "../model/position.ts";
 import type { Source } from "../model/source.ts";
+import type { HistoryWriter } from "./history_writer.ts";
 import type { Timers } from "./timers.ts";
 
 /** A notification before the journal has numbered it. */
@@ -147,6 +148,7 @@ export interface Store {
   readonly isShared: boolean;
   readonly log: NotificationLog;
   readonly records: Records;
+  readonly history: HistoryWriter;
   readonly timers: Timers;
   readonly leases: Leases;
   close(): Promise<void>;

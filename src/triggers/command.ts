@@ -65,7 +65,7 @@ export const command = defineKind("command", fields, (settings) => ({
   open({ env, clock, log }) {
     const inherited = inheritedEnv(envUses(settings.command).map(({ name }) => name), settings.inherit_env);
     return {
-      async attempt(notification, timeout) {
+      async attempt(notification, timeout, report) {
         const { script, values } = renderShell(settings.command, { notification, env });
         const { variables, leftOut } = notificationEnv(notification, values, settings.stdin);
         await using file = leftOut.length === 0 ? undefined : await spill(notification);
@@ -85,7 +85,7 @@ export const command = defineKind("command", fields, (settings) => ({
           cwd: settings.working_dir,
           stdin: settings.stdin ? `${notificationJson(notification)}\n` : undefined,
         };
-        const { code, stderr } = await runProgram(program, clock, timeout);
+        const { code, stderr } = await runProgram(program, clock, timeout, report);
         if (code === 0) return;
         throw new AttemptFailed(`command exited ${code}: ${stderr || "<empty>"}`, {
           deterministic: true,

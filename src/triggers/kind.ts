@@ -17,13 +17,17 @@ import {
 } from "../model/fields.ts";
 import type { Notification } from "../model/notification.ts";
 import type { Runtime } from "../io/runtime.ts";
+import type { AttemptReport } from "../io/tail.ts";
 import type { Template } from "../template/parse.ts";
 import { registerTemplate } from "../template/secrets.ts";
 
 /** A trigger at work for one listener. */
 export interface Action {
-  /** Tries once, and throws an AttemptFailed if that fails. `timeout` aborts when its time is up. */
-  attempt(notification: Notification, timeout?: AbortSignal): Promise<void> | void;
+  /**
+   * Tries once, and throws an AttemptFailed if that fails. `timeout` aborts when its time is up.
+   * `report` is given while history is kept.
+   */
+  attempt(notification: Notification, timeout?: AbortSignal, report?: AttemptReport): Promise<void> | void;
   /** Waits for what an attempt needs, before its timeout starts. Resolves with the way to give that back. */
   reserve?(): Promise<() => void>;
   /** Finishes what `attempt` left in a buffer. It is part of the attempt when another trigger follows. */

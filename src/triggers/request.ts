@@ -89,14 +89,14 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
     open(runtime) {
       const { env, clock } = runtime;
       return {
-        async attempt(notification, timeout) {
+        async attempt(notification, timeout, report) {
           const scope = { notification, env };
           const request = renderRequest(scope);
           if (settings.sign) {
             const secret = renderText(settings.sign.secret, scope);
             request.headers.push(...await signatureHeaders(request, notification, secret, clock.now()));
           }
-          await deliver(request, runtime, timeout);
+          await deliver(request, runtime, timeout, report);
         },
       };
     },

@@ -1,5 +1,6 @@
 // What every implementation of the Store interface must do.
 import assert from "node:assert/strict";
+import { HISTORY_CONTRACT } from "./contracts/history.ts";
 import { LEASES_CONTRACT } from "./contracts/leases.ts";
 import { LOG_CONTRACT } from "./contracts/log.ts";
 import { RECORDS_CONTRACT } from "./contracts/records.ts";
@@ -8,7 +9,13 @@ import { type JournalScene, READER } from "./journal_scene.ts";
 import { sideBySide } from "./steps.ts";
 import { until } from "./wait.ts";
 
-const CASES = { ...LOG_CONTRACT, ...RECORDS_CONTRACT, ...TIMERS_CONTRACT, ...LEASES_CONTRACT };
+const CASES = {
+  ...LOG_CONTRACT,
+  ...RECORDS_CONTRACT,
+  ...TIMERS_CONTRACT,
+  ...LEASES_CONTRACT,
+  ...HISTORY_CONTRACT,
+};
 
 /** Runs the contract as steps of one test, a few at a time. */
 export async function journalContract(t: Deno.TestContext, newScene: () => JournalScene): Promise<void> {

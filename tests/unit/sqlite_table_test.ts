@@ -5,7 +5,11 @@ import { Workspace } from "../support/bellhop.ts";
 
 Deno.test("a table of many pages is listed, scanned and counted whole", async () => {
   using space = new Workspace();
-  const store = await SqliteStore.open(space.path("journal.db"), { clock: systemClock, log() {} });
+  const store = await SqliteStore.open(space.path("journal.db"), {
+    settings: {},
+    clock: systemClock,
+    log() {},
+  });
   try {
     // Written in an order that is not the keys', between the rows of another table.
     const written = Array.from({ length: 16_384 }, (_, index) => String(index));

@@ -48,6 +48,7 @@ export async function configDump(session: Session): Promise<number> {
     journal: {
       retention: formatDuration(journal.retention),
       max_size: journal.max_size,
+      history: journal.history ?? true,
       ...journal.url.length > 0 &&
         { url: serversOf(journal), name: journal.name, replicas: journal.replicas },
     },

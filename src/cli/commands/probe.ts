@@ -46,6 +46,7 @@ export async function probe(session: Session): Promise<number> {
       : table([["POD", "PROBE", "STATE", "LATENCY", "REASON"], ...readings.map(row)]),
   );
   await applyRetention(journal, config, clock.now());
+  await journal.history.maintain(stop);
   const hasFailed = undelivered > 0 || runtime.health.problems.length > 0;
   return hasFailed || readings.some(({ state }) => state.phase === "unhealthy") ? 1 : 0;
 }

@@ -29,25 +29,32 @@ export function bucketInfo({ manager, stream }: Link): Promise<StreamInfo> {
 }
 
 /**
- * Reads the tables' bucket in order and without a gap, each time from where it stopped.
+ * Reads the tables' bucket, or another `stream`, in order and without a gap, each time from where it stopped.
  *
  * To count or list the subjects of a filter, or to make a consumer with one, server 2.9 walks every key of
  * the bucket. To find the next message, it walks only those after the start, so that is the usual request.
  */
 export class BucketCursor {
+  #stream: string;
   #position: number;
   /** The last message that a consumer sent with nothing behind it. */
   #drainedAt = 0;
   /** The end of the bucket when the leader last had nothing more for us. */
   #emptyAt = 0;
+  #limit = Infinity;
 
   constructor(
     readonly link: Link,
     private readonly filter: string,
     private readonly clock: Clock,
     private readonly onRevision: (revision: Revision) => void,
-    private readonly options: { readonly headersOnly?: boolean; readonly after?: number } = {},
+    private readonly options: {
+      readonly headersOnly?: boolean;
+      readonly after?: number;
+      readonly stream?: string;
+    } = {},
   ) {
+    this.#stream = options.stream ?? tablesStream(link.stream);
     this.#position = options.after ?? 0;
   }
 
@@ -61,7 +68,7 @@ export class BucketCursor {
    */
   async catchUp(end: number): Promise<void> {
     const { link, filter } = this;
-    const stream = tablesStream(link.stream);
+    const stream = this.#stream;
     if (this.#emptyAt >= end) return;
     for (let reads = 1; this.#drainedAt < end; reads++) {
       const message = await messageFrom(link, stream, filter, this.#position + 1);
@@ -80,6 +87,19 @@ export class BucketCursor {
     }
   }
 
+  /** For messages that are never replaced. It reads none beyond `end`, and that must be its last use. */
+  async readTo(end: number): Promise<void> {
+    const { link, filter } = this;
+    const last = this.#limit = Math.min(end, (await lastMessage(link, this.#stream, filter))?.seq ?? 0);
+    for (let reads = 1; this.#position < last; reads++) {
+      const message = await messageFrom(link, this.#stream, filter, this.#position + 1);
+      if (!message) return;
+      this.#take(message, message.header, message.data.length);
+      if (reads % SINGLE_READS > 0 || this.#position >= last) continue;
+      await this.consume((count) => count > 0, { last }).catch(() => {});
+    }
+  }
+
   #take(
     message: Pick<JsMsg, "subject" | "seq" | "time" | "string">,
     headers: MsgHdrs | undefined,
@@ -88,7 +108,7 @@ export class BucketCursor {
     const { subject, seq } = message;
     if (seq <= this.#position) return;
     const [time, text] = [() => message.time.getTime(), () => message.string()];
-    this.onRevision({ subject, seq, headers, isTombstone: size === 0, time, text });
+    if (seq <= this.#limit) this.onRevision({ subject, seq, headers, isTombstone: size === 0, time, text });
     this.#position = seq;
   }
 
@@ -101,7 +121,7 @@ export class BucketCursor {
     { last = Infinity, stop }: { last?: number; stop?: AbortSignal },
   ): Promise<void> {
     const { link: { client, connection, manager }, options: { headersOnly } } = this;
-    const stream = tablesStream(this.link.stream);
+    const stream = this.#stream;
     const info = await manager.consumers.add(stream, {
       filter_subject: this.filter,
       deliver_policy: DeliverPolicy.StartSequence,

@@ -17,9 +17,9 @@ import {
 } from "../store.ts";
 import type { Cluster, Link } from "./cluster.ts";
 import { cursorStatusOf, ensureConsumer, findConsumer } from "./consumers.ts";
-import { history } from "./history.ts";
 import { checkSize } from "./messages.ts";
 import { consumerName, eventSubject } from "./names.ts";
+import { readPast } from "./past.ts";
 import { prune } from "./prune.ts";
 import { NatsSource } from "./source.ts";
 
@@ -107,7 +107,7 @@ export class NatsLog implements NotificationLog {
   }
 
   history(event: string, from: Position, until?: Position): Source {
-    return history(this.#cluster, this.runtime.log, { event, from, until });
+    return readPast(this.#cluster, this.runtime.log, { event, from, until });
   }
 
   cursorStatus(reader: Reader): Promise<CursorStatus | undefined> {

@@ -14,6 +14,9 @@ type Message = Pick<StoredMsg, "data" | "seq">;
 // The server hangs up on a client that has 64 MiB waiting, and all our listeners share one connection.
 const PULL_BYTES = 16 * 1024 * 1024;
 
+/** The stored form wraps a payload in one more level. */
+export const FOREIGN_LIMITS = { depth: MAX_DEPTH + 2, values: Infinity };
+
 /** How many messages to ask for at once. */
 export function largestPull(maxPayload: number): number {
   return Math.ceil(PULL_BYTES / maxPayload);
@@ -30,8 +33,7 @@ export function checkSize({ connection }: Link, bytes: Uint8Array, spare: number
 
 /** Anybody with access can publish to our subjects. Throws an InputError for what is not ours. */
 export function readMessage({ data, seq }: Message, event: string): Notification {
-  // The stored form wraps a payload in one more level.
-  const notification = decodeEntry(decodeUtf8(data), seq, { depth: MAX_DEPTH + 2, values: Infinity });
+  const notification = decodeEntry(decodeUtf8(data), seq, FOREIGN_LIMITS);
   if (notification.event_type !== event) throw new InputError("its event_type is not that of its subject");
   return notification;
 }

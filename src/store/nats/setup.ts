@@ -29,14 +29,15 @@ export function tablesStream(installation: string): string {
   return `KV_${installation}_tables`;
 }
 
-export async function findStream(
-  { streams }: JetStreamManager,
-  name: string,
-): Promise<StreamInfo | undefined> {
-  const info = await streams.info(name)
+export function streamInfo({ streams }: JetStreamManager, name: string): Promise<StreamInfo | undefined> {
+  return streams.info(name)
     .catch((error) =>
       isApiError(error, JetStreamApiCodes.StreamNotFound) ? undefined : Promise.reject(error)
     );
+}
+
+export async function findStream(manager: JetStreamManager, name: string): Promise<StreamInfo | undefined> {
+  const info = await streamInfo(manager, name);
   if (!info || info.config.subjects?.includes(allEvents(name))) return info;
   throw new BellhopError(`the NATS stream ${name} belongs to another program`, "Set another journal.name.");
 }

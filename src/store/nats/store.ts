@@ -1,8 +1,10 @@
 import type { JournalSettings } from "../../config/journal.ts";
 import type { Runtime } from "../../io/runtime.ts";
+import { HistoryWriter } from "../history_writer.ts";
 import type { Leases, OnRefusal, Records, Store } from "../store.ts";
 import { Timers } from "../timers.ts";
 import { Cluster } from "./cluster.ts";
+import { NatsHistory } from "./history.ts";
 import { takeLease } from "./lease.ts";
 import { NatsLog } from "./log.ts";
 import { NatsRecords } from "./records.ts";
@@ -13,6 +15,7 @@ export class NatsStore implements Store {
   readonly location: string;
   readonly log: NatsLog;
   readonly records: Records;
+  readonly history: HistoryWriter;
   readonly timers: Timers;
   readonly leases: Leases;
   #cluster: Cluster;
@@ -25,6 +28,8 @@ export class NatsStore implements Store {
     this.location = cluster.location;
     this.log = new NatsLog(cluster, runtime);
     this.records = new NatsRecords(cluster, runtime.clock);
+    const history = new NatsHistory(cluster, this.records, settings.replicas, runtime.clock);
+    this.history = new HistoryWriter(history, settings, runtime.clock, runtime.log);
     this.leases = { take: (name) => takeLease(cluster, name, runtime.clock) };
     this.timers = new Timers(this.records, this.leases, runtime.clock);
   }
@@ -35,6 +40,7 @@ export class NatsStore implements Store {
   }
 
   async close(): Promise<void> {
+    await this.history.close();
     await this.timers.close();
     await this.#cluster.close();
   }

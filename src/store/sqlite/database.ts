@@ -85,6 +85,12 @@ export class Database {
     return firstNumber(this.rows(sql, ...values));
   }
 
+  /** Without the pages that are free for new rows. */
+  usedBytes(): number {
+    const pragma = (name: string): number => this.number(`PRAGMA ${name}`)!;
+    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
+  }
+
   /** For a read that may pass over many rows. */
   async longRows<Row>(...statement: Statement): Promise<Row[]> {
     const outcome = await this.executor.read(statement);

@@ -18,6 +18,7 @@ import {
 } from "../store.ts";
 import type { Database } from "./database.ts";
 import type { Statement } from "./executor.ts";
+import type { SqliteHistory } from "./history.ts";
 import { LagCounter } from "./lag.ts";
 import { LogReader } from "./log_reader.ts";
 import { SqliteSource, storedCheckpoint } from "./source.ts";
@@ -50,6 +51,7 @@ export class SqliteLog implements NotificationLog {
 
   constructor(
     database: Database,
+    private readonly historyStorage: SqliteHistory,
     private readonly leases: Leases,
     private readonly clock: Clock,
     private readonly log: Log,
@@ -67,14 +69,14 @@ export class SqliteLog implements NotificationLog {
 
   async checkRoom(bytes: number): Promise<void> {
     this.#database.checkFile();
-    if (this.#measure() + bytes > this.#maxSize) throw await this.#fullError();
+    if (!await this.historyStorage.shrinkTo(this.#maxSize - bytes)) throw await this.#fullError();
   }
 
   async append(entries: readonly Entry[], { own = false } = {}): Promise<void> {
     const bodies = entries.map(encodeEntry);
     const bytes = bodies.reduce((sum, body) => sum + Buffer.byteLength(body), 0);
     try {
-      if (own || (this.#usedBytes ??= this.#measure()) + this.#pendingBytes + bytes <= this.#maxSize) {
+      if (own || this.#fits(bytes) || await this.#makeRoom(bytes)) {
         const time = this.clock.now();
         this.#pendingBytes += bytes;
         await this.#database.write(entries.map((entry, index) => insertion(entry, time, bodies[index])))
@@ -89,9 +91,14 @@ export class SqliteLog implements NotificationLog {
     for (const { event_type } of entries) this.#notifications.announce(event_type);
   }
 
-  #measure(): number {
-    const pragma = (name: string): number => this.#database.number(`PRAGMA ${name}`)!;
-    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
+  #fits(bytes: number): boolean {
+    return (this.#usedBytes ??= this.#database.usedBytes()) + this.#pendingBytes + bytes <= this.#maxSize;
+  }
+
+  /** History gives way, unless even all of it would not be enough. */
+  async #makeRoom(bytes: number): Promise<boolean> {
+    if (bytes > this.#maxSize) return false;
+    return await this.historyStorage.shrinkTo(this.#maxSize - this.#pendingBytes - bytes);
   }
 
   /** Adding up the parked deliveries takes too long to do it for each refusal. */
@@ -99,7 +106,9 @@ export class SqliteLog implements NotificationLog {
     const at = this.clock.elapsed();
     if (!this.#full || at - this.#full.at > 5 * SECOND) {
       const sql = "SELECT total(octet_length(value)) FROM records WHERE kind IN ('parked', 'parked-bodies')";
-      const error = this.#database.longNumber(sql).then((parked) => journalFull(parked! / this.#measure()));
+      const error = this.#database.longNumber(sql).then((parked) =>
+        journalFull(parked! / this.#database.usedBytes())
+      );
       this.#full = { at, error };
     }
     return this.#full.error;

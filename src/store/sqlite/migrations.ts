@@ -31,6 +31,22 @@ const MIGRATIONS: readonly string[] = [
    CREATE TRIGGER record_expiry_delete AFTER DELETE ON records BEGIN
      DELETE FROM record_expiry WHERE kind = old.kind AND key = old.key;
    END;`,
+
+  `CREATE TABLE history_batches (key TEXT NOT NULL, time INTEGER NOT NULL, text TEXT NOT NULL);
+   CREATE INDEX history_batches_by_key ON history_batches (key);
+   CREATE TABLE history_copies (
+     sequence INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT NOT NULL, number TEXT NOT NULL,
+     digest TEXT NOT NULL, time INTEGER NOT NULL, body TEXT NOT NULL, UNIQUE (event, number, digest)
+   );
+   CREATE INDEX history_copies_by_event ON history_copies (event, sequence);
+   CREATE TABLE history_identifiers (
+     list INTEGER, segment INTEGER, key TEXT, term, sequence INTEGER,
+     PRIMARY KEY (list, segment, key, term, sequence)
+   ) WITHOUT ROWID;
+   CREATE TABLE history_indexed (list INTEGER PRIMARY KEY, low INTEGER NOT NULL, high INTEGER NOT NULL);
+   INSERT INTO history_indexed VALUES (0, 0, 0), (1, 0, 0);
+   CREATE INDEX records_by_sequence ON records (CASE WHEN json_valid(value) THEN value ->> 'sequence' END)
+     WHERE kind IN ('parked', 'waiting');`,
 ];
 
 function lastApplied(sqlite: DatabaseSync): number {

@@ -2,14 +2,18 @@ import { dirname, join } from "node:path";
 import { tryLock } from "../../io/durable.ts";
 import type { Clock } from "../../util/clock.ts";
 import { sha256 } from "../../util/hash.ts";
+import type { HistorySettings } from "../history.ts";
+import { HistoryWriter } from "../history_writer.ts";
 import type { Lease, Leases, Store } from "../store.ts";
 import { Timers } from "../timers.ts";
 import { Database, type DatabaseOptions } from "./database.ts";
+import { SqliteHistory } from "./history.ts";
 import { SqliteLog } from "./log.ts";
 import { SqliteRecords } from "./records.ts";
 
 interface Options extends DatabaseOptions {
   readonly clock: Clock;
+  readonly settings: HistorySettings;
 }
 
 /** A lock on a file, which only the end of its process can take away. */
@@ -24,6 +28,7 @@ export class SqliteStore implements Store {
   readonly isShared = false;
   readonly log: SqliteLog;
   readonly records: SqliteRecords;
+  readonly history: HistoryWriter;
   readonly timers: Timers;
   readonly leases: Leases;
   readonly location: string;
@@ -32,15 +37,18 @@ export class SqliteStore implements Store {
     return new SqliteStore(await Database.open(path, options), options);
   }
 
-  private constructor(private readonly database: Database, { clock, log, onRefusal }: Options) {
+  private constructor(private readonly database: Database, { settings, clock, log, onRefusal }: Options) {
     this.location = database.path;
     this.leases = { take: (name) => Promise.try(() => lockIn(dirname(database.path), name)) };
     this.records = new SqliteRecords(database, clock, log);
     this.timers = new Timers(this.records, this.leases, clock);
-    this.log = new SqliteLog(database, this.leases, clock, log, onRefusal);
+    const history = new SqliteHistory(database, clock);
+    this.history = new HistoryWriter(history, settings, clock, log);
+    this.log = new SqliteLog(database, history, this.leases, clock, log, onRefusal);
   }
 
   async close(): Promise<void> {
+    await this.history.close();
     await this.timers.close();
     this.log.close();
     await this.records.close();

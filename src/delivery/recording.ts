@@ -1,0 +1,140 @@
+// The notes that history keeps of each notification. `src/history/` reads them.
+import type { Listener } from "../config/listeners.ts";
+import { Tail } from "../io/tail.ts";
+import type { Notification, Sequence } from "../model/notification.ts";
+import { redact } from "../model/secrets.ts";
+import { sequenceKey } from "../store/history.ts";
+import type { HistoryWriter } from "../store/history_writer.ts";
+import { asText, valueAt } from "../util/json.ts";
+import { shorten, utf8 } from "../util/text.ts";
+import type { DeliveryEvent, Subject } from "./events.ts";
+import { type Route, triggerName } from "./owner.ts";
+import type { Stored } from "./stored.ts";
+
+/** Whose notes they are. */
+export interface Heading {
+  readonly listener: string;
+  readonly event: string;
+  /** Absent where the writer cannot tell. */
+  readonly source?: Listener["source"] | "on_probe";
+  readonly triggers?: readonly string[];
+  /** For `filtered`. */
+  readonly condition?: string;
+}
+
+export interface AttemptDetails {
+  status?: number;
+  reply?: string;
+  exit_code?: number;
+  stdout?: string;
+  stderr?: string;
+  error?: string;
+}
+
+/** A sequence, or an alert's `transition_id`. */
+type Target = number | string;
+
+/** These are stored: only ever add a kind, or a member at the end. A reader skips a kind that it does not know. */
+export type Note =
+  | readonly [Target, kind: "read" | "filtered" | "done", at: number]
+  | readonly [Target, kind: "failed", at: number, index: number]
+  | readonly [Target, kind: "dropped", at: number, trigger?: string]
+  | readonly [Target, kind: "attempt", at: number, index: number, ms: number, ok: 0 | 1, AttemptDetails];
+
+/** Where a notification's notes are: under which key, and with which target. */
+export type NotePlace = readonly [key: string, target: Target];
+
+export function sequencePlace(sequence: Sequence): NotePlace {
+  return [sequenceKey(sequence), typeof sequence === "number" ? sequence : String(sequence)];
+}
+
+/** An alert goes out before its transition has a sequence. */
+export function alertPlace({ payload }: Pick<Notification, "payload">): NotePlace {
+  const id = asText(valueAt(payload, ["transition_id"]) ?? "");
+  return [`alert-${id}`, id];
+}
+
+export function placeOf(kind: Stored["kind"], notification: Notification): NotePlace {
+  return kind === "on_probe" ? alertPlace(notification) : sequencePlace(notification.sequence);
+}
+
+export function conditionText({ path, written }: Listener["conditions"][0]): string {
+  return shorten(redact(`${path.text}: ${asText(written)}`), 1000);
+}
+
+// One object for each route, listener or condition, which is how a batch comes to hold it once.
+const headings = new WeakMap<object, Heading>();
+
+function headingOf(route: Pick<Route, "name" | "source" | "triggers">, event: string): Heading {
+  const { name: listener, source = "on_probe", triggers } = route;
+  return headings.getOrInsertComputed(
+    route,
+    () => ({ listener, event, source, triggers: triggers.map(triggerName) }),
+  );
+}
+
+/** A listener has read a notification, and `failed` is the condition that keeps it out. */
+export function recordRead(
+  history: HistoryWriter,
+  listener: Listener,
+  notification: Notification,
+  failed: Listener["conditions"][0] | undefined,
+): void {
+  const { name, event, source } = listener;
+  // The log and its cursors say the rest.
+  if (!history.isOn || (source === "journal" && !failed)) return;
+  if (source === "aviso") history.copy(notification);
+  const heading = failed
+    ? headings.getOrInsertComputed(
+      failed,
+      () => ({ listener: name, event, source, condition: conditionText(failed) }),
+    )
+    : headingOf(listener, event);
+  const [key, target] = sequencePlace(notification.sequence);
+  history.note(key, heading, [target, failed ? "filtered" : "read", history.now()] satisfies Note);
+}
+
+function detailsOf({ report = {}, failure }: DeliveryEvent & { type: "attempt" }): AttemptDetails {
+  const { status, reply, exitCode, stdout, stderr } = report;
+  const details: AttemptDetails = reply
+    ? { status, reply: reply.untrimmed() }
+    : { exit_code: exitCode, stdout: stdout?.untrimmed(), stderr: stderr?.untrimmed() };
+  if (failure && failure.status === undefined && failure.exitCode === undefined) {
+    const tail = new Tail();
+    tail.add(utf8(failure.message));
+    details.error = tail.text();
+  }
+  return details;
+}
+
+export function recordDelivery(history: HistoryWriter, event: DeliveryEvent, subject: Subject): void {
+  if (!history.isOn || (event.type !== "attempt" && event.type !== "failed" && event.type !== "done")) return;
+  const { route, notification } = subject;
+  const [key, target] = placeOf(route.kind, notification);
+  const [heading, now] = [headingOf(route, notification.event_type), history.now()];
+  if (event.type === "done") return history.note(key, heading, [target, "done", now] satisfies Note);
+  if (event.type === "failed") {
+    return history.note(key, heading, [target, "failed", now, event.index] satisfies Note);
+  }
+  const details = detailsOf(event);
+  const { reply = "", stdout = "", stderr = "", error = "" } = details;
+  const ms = Math.round(event.ms);
+  const note: Note = [target, "attempt", now - ms, event.index, ms, event.failure ? 0 : 1, details];
+  history.note(key, heading, note, reply.length + stdout.length + stderr.length + error.length);
+}
+
+/** Without this, a delivery whose row is gone would pass for delivered. Call it before the row goes. */
+export async function recordDropped(
+  history: HistoryWriter,
+  dropped: readonly (Pick<Stored, "listener" | "event"> & {
+    readonly trigger?: string;
+    readonly place: NotePlace;
+  })[],
+): Promise<void> {
+  let heading: Heading | undefined;
+  for (const { listener, event, trigger, place: [key, target] } of dropped) {
+    if (heading?.listener !== listener || heading.event !== event) heading = { listener, event };
+    history.note(key, heading, [target, "dropped", history.now(), trigger] satisfies Note);
+  }
+  await history.settle();
+}

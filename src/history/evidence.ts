@@ -1,0 +1,184 @@
+// Gathers what the journal knows of notifications. A cursor is read before the rows, and those before the
+// notes, which is the reverse of the order in which they are written.
+import type { LoadedConfig } from "../config/load.ts";
+import { targetName } from "../config/on_probe.ts";
+import { byKey, type Service, serviceKey } from "../config/services.ts";
+import { triggerName } from "../delivery/owner.ts";
+import { PARKED } from "../delivery/parked.ts";
+import {
+  alertPlace,
+  conditionText,
+  type Heading,
+  type Note,
+  type NotePlace,
+  sequencePlace,
+} from "../delivery/recording.ts";
+import { isWaiting, type Stored, StoredDeliveries } from "../delivery/stored.ts";
+import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
+import { failedCondition } from "../listener/listener.ts";
+import type { Notification, Sequence } from "../model/notification.ts";
+import { transitionOf } from "../probes/alert_routes.ts";
+import { OUTBOX } from "../probes/state_store.ts";
+import { readersOf, registered } from "../store/config_registry.ts";
+import type { Received } from "../store/history.ts";
+import { type ReaderStart, startOf } from "../store/reader_starts.ts";
+import type { Reader, Store } from "../store/store.ts";
+import { isObject } from "../util/json.ts";
+import type { Evidence } from "./story.ts";
+
+export interface Found extends Received {
+  readonly source: "journal" | "aviso";
+}
+
+interface ReaderState extends Reader, ReaderStart {
+  readonly cursor: Sequence;
+}
+
+type Notes = Map<Note[0], [Heading, Note][]>;
+
+const KEYS_AT_ONCE = 16;
+const KEYS_KEPT = 64;
+
+export function isTransition({ event_type, payload }: Notification): boolean {
+  return event_type === "probe" && isObject(payload) && typeof payload.transition_id === "string";
+}
+
+/** It keeps what it has read, so it serves one query. */
+export class EvidenceReader {
+  #readers: Promise<ReaderState[]> | undefined;
+  #alertRows: Promise<Map<Note[0], Stored[]>> | undefined;
+  #notes = new Map<string, Promise<Notes>>();
+  #finders: ((sequences: readonly string[]) => Promise<Stored[]>)[];
+  #services: ReadonlyMap<string, Service> | undefined;
+
+  constructor(private readonly journal: Store, private readonly config: LoadedConfig) {
+    this.#finders = [PARKED, WAITING].map((table) => journal.history.storage.deliveryFinder<Stored>(table));
+  }
+
+  async #readReaders(): Promise<ReaderState[]> {
+    const { journal } = this;
+    const all = [...readersOf(this.config), ...await registered(journal, "readers")];
+    const distinct = new Map(all.map((reader) => [JSON.stringify([reader.name, reader.event]), reader]));
+    const states = await Promise.all(
+      distinct.values().map(async (reader) => {
+        const cursor = await journal.history.storage.cursorOf(reader);
+        return cursor === undefined ? [] : [{ ...reader, ...await startOf(journal, reader), cursor }];
+      }),
+    );
+    return states.flat();
+  }
+
+  async rowsAt(sequences: readonly string[]): Promise<Stored[]> {
+    return (await Promise.all(this.#finders.map((find) => find(sequences)))).flat();
+  }
+
+  /** By `transition_id`. */
+  alertRows(): Promise<Map<Note[0], Stored[]>> {
+    return this.#alertRows ??= Promise.try(async () => {
+      const [store, rows] = [new StoredDeliveries(this.journal), new Map<Note[0], Stored[]>()];
+      for (const row of await this.rowsAt(["0"])) {
+        const alert = row.kind === "on_probe" && await store.notificationOf(row);
+        if (alert) rows.getOrInsert(alertPlace(alert)[1], []).push(row);
+      }
+      return rows;
+    });
+  }
+
+  /** The sequences of all the listeners' deliveries that are parked, or of all that wait. */
+  async storedSequences(outcome: "parked" | "waiting"): Promise<number[]> {
+    const rows = await this.journal.records.table<Stored | WaitEntry>(outcome === "parked" ? PARKED : WAITING)
+      .list();
+    return rows.flatMap(([, row]) =>
+      "sequence" in row && row.kind !== "on_probe" ? Number(row.sequence) : []
+    );
+  }
+
+  async #notesAt([key, target]: NotePlace): Promise<[Heading, Note][]> {
+    const notes = this.#notes.getOrInsertComputed(
+      key,
+      async () => Map.groupBy(await this.journal.history.read<Heading, Note>(key), ([, note]) => note?.[0]),
+    );
+    if (this.#notes.size > KEYS_KEPT) this.#notes.delete(this.#notes.keys().next().value!);
+    return (await notes).get(target) ?? [];
+  }
+
+  /** For each notification, that of every listener and service that may have to do with it. */
+  async gather(found: readonly Found[]): Promise<Evidence[][]> {
+    if (found.length === 0) return [];
+    const readers = await (this.#readers ??= this.#readReaders());
+    const sequences = found.map(({ notification }) => String(notification.sequence));
+    const rows = Map.groupBy(await this.rowsAt(sequences), ({ sequence }) => sequence);
+    const gathered: Evidence[][] = [];
+    for (let at = 0; at < found.length; at += KEYS_AT_ONCE) {
+      gathered.push(
+        ...await Promise.all(
+          found.slice(at, at + KEYS_AT_ONCE).map(async (each, index) => [
+            ...await this.#ofListeners(each, readers, rows.get(sequences[at + index]) ?? []),
+            ...each.source === "journal" && isTransition(each.notification)
+              ? await this.#ofAlert(each.notification)
+              : [],
+          ]),
+        ),
+      );
+    }
+    return gathered;
+  }
+
+  async #ofListeners(
+    { notification, source, time, position }: Found,
+    readers: readonly ReaderState[],
+    rows: readonly Stored[],
+  ): Promise<Evidence[]> {
+    const { event_type, sequence } = notification;
+    const configured = this.config.listeners.filter(({ event }) => event === event_type);
+    const all = new Map<string, Evidence>();
+    const evidenceOf = (listener: string): Evidence =>
+      all.getOrInsertComputed(listener, () => {
+        const today = configured.find((each) => each.name === listener && each.source === source);
+        const failed = today && failedCondition(today, notification);
+        const [triggers, condition] = [today?.triggers.map(triggerName), failed && conditionText(failed)];
+        return { listener, notes: [], rows: [], progress: "unfinished", triggers, condition, isAlert: false };
+      });
+    for (const { name, event, cursor, after = 0, since = 0 } of source === "journal" ? readers : []) {
+      if (event !== event_type) continue;
+      const isSkipped = sequence <= after || time < since;
+      evidenceOf(name).progress = isSkipped ? "skipped" : sequence <= cursor ? "finished" : "unfinished";
+    }
+    for (const [heading, note] of await this.#notesAt(sequencePlace(sequence))) {
+      if (
+        heading.event !== event_type || (heading.source ?? (all.has(heading.listener) && source)) !== source
+      ) continue;
+      // It is of an earlier notification that an Aviso server gave this sequence.
+      if (source === "aviso" && position > 0 && note[2] < time - 1) continue;
+      evidenceOf(heading.listener).notes.push([heading, note]);
+    }
+    for (const row of rows) {
+      const isElsewhere = !all.has(row.listener) &&
+        configured.some((each) => each.name === row.listener && each.source !== source);
+      if (row.event === event_type && row.kind !== "on_probe" && !isElsewhere) {
+        evidenceOf(row.listener).rows.push(row);
+      }
+    }
+    return [...all.values()];
+  }
+
+  async #ofAlert(notification: Notification): Promise<Evidence[]> {
+    const transition = transitionOf(notification);
+    const [listener, place, slot] = [serviceKey(transition), alertPlace(notification), transition.transition];
+    const isQueued = await this.journal.records.table(OUTBOX).get(transition.transition_id);
+    const known = (await this.alertRows()).get(place[1]) ?? [];
+    const notes = await this.#notesAt(place);
+    const targets = (this.#services ??= byKey(this.config.services)).get(listener)?.onProbe[slot] ?? [];
+    // Unlike a cursor, nothing says that today's targets were there then.
+    if (
+      !isQueued && known.length + notes.length === 0 && (this.journal.history.isOn || targets.length === 0)
+    ) return [];
+    const triggers = targets.map((target, index) => targetName(target, slot, index));
+    const progress = isQueued ? "unfinished" : "finished";
+    return [{ listener, notes, rows: known, progress, triggers, isAlert: true }];
+  }
+}
+
+export function hasOutcome(rows: readonly Stored[], outcome: "parked" | "waiting"): boolean {
+  return rows.some((row) => isWaiting(row) === (outcome === "waiting"));
+}

@@ -1,0 +1,118 @@
+// From what is known of a notification to what became of it. Nothing here reads the journal.
+import type { Heading, Note } from "../delivery/recording.ts";
+import { isWaiting, type Stored } from "../delivery/stored.ts";
+import { isoTime } from "../util/time.ts";
+import { type Attempt, type DeliveryStory, type Outcome, OUTCOMES, type Rejection } from "./events.ts";
+
+/** All that is known of one listener, or one service, and one notification. */
+export interface Evidence {
+  readonly listener: string;
+  readonly notes: [Heading, Note][];
+  /** Its parked and waiting deliveries. */
+  readonly rows: Stored[];
+  /** How far its source has come. `skipped` is where it was told to start later. */
+  progress: "unfinished" | "finished" | "skipped";
+  /** What today's config says, for where the notes are lost. */
+  triggers?: readonly string[];
+  condition?: string;
+  /** An alert's targets do not wait for each other. */
+  isAlert: boolean;
+}
+
+export interface ListenerStory {
+  readonly listener: string;
+  readonly outcome: Outcome;
+  readonly deliveries: DeliveryStory[];
+  readonly rejection?: Rejection;
+}
+
+interface Step {
+  /** Undefined until something has settled it. */
+  outcome?: DeliveryStory["outcome"];
+  readonly attempts: Attempt[];
+  row?: Stored;
+}
+
+export function worstOf(outcomes: readonly string[]): Outcome {
+  return OUTCOMES.find((outcome) => outcomes.includes(outcome)) ?? "filtered";
+}
+
+interface Reading {
+  readonly steps: Map<string, Step>;
+  /** The triggers as they last were. */
+  triggers?: readonly string[];
+  condition?: string;
+  end?: "delivered" | "dropped";
+}
+
+function stepOf({ steps }: Reading, trigger: string): Step {
+  return steps.getOrInsertComputed(trigger, () => ({ attempts: [] }));
+}
+
+function readNotes(notes: Evidence["notes"]): Reading {
+  const reading: Reading = { steps: new Map() };
+  // Workers write their batches in any order. An attempt counts from its end.
+  const endOf = ([, note]: [Heading, Note]): number => note[2] + (note[1] === "attempt" ? note[4] : 0);
+  for (const [{ triggers, condition }, note] of notes.toSorted((a, b) => endOf(a) - endOf(b))) {
+    reading.triggers = triggers ?? reading.triggers;
+    if (note[1] === "filtered") reading.condition = condition;
+    else if (note[1] === "done") reading.end = "delivered";
+    else if (note[1] === "failed") stepOf(reading, triggers![note[3]]).outcome = "failed";
+    else if (note[1] === "dropped") {
+      if (note[3]) stepOf(reading, note[3]).outcome = "dropped";
+      reading.end ??= "dropped";
+    } else if (note[1] === "attempt") {
+      const [, , at, index, duration_ms, ok, details] = note;
+      const step = stepOf(reading, triggers![index]);
+      step.attempts.push({ at: isoTime(at), duration_ms, ...details });
+      step.outcome = ok ? "delivered" : undefined;
+    }
+  }
+  return reading;
+}
+
+/** Undefined if the listener had nothing to do with it. */
+export function storyOf(evidence: Evidence): ListenerStory | undefined {
+  const { listener, notes, rows, progress, isAlert } = evidence;
+  const reading = readNotes(notes);
+  for (const row of rows) {
+    Object.assign(stepOf(reading, row.trigger), { row, outcome: isWaiting(row) ? "waiting" : "parked" });
+  }
+  const { steps, end } = reading;
+  if (steps.size === 0 && !end) {
+    if (progress === "skipped" && notes.length === 0) return undefined;
+    const condition = notes.length > 0 ? reading.condition : evidence.condition;
+    if (condition) {
+      return { listener, outcome: "filtered", deliveries: [], rejection: { listener, condition } };
+    }
+  }
+  const byProgress =
+    ({ unfinished: "pending", finished: "delivered", skipped: "dropped" } as const)[progress];
+  const stored = rows.map((row) => isWaiting(row) ? "waiting" : "parked");
+  const outcome = rows.length > 0 ? worstOf(stored) : end ?? byProgress;
+  const names = [...new Set([...reading.triggers ?? evidence.triggers ?? [], ...steps.keys()])];
+  // A listener's triggers run in turn, so those before the one that holds it up have run.
+  const reached = names.findLastIndex((name) => steps.has(name));
+  const isAllDropped = notes.some(([, note]) => note[1] === "dropped" && !note[3]);
+  const deliveries = names.map((trigger, index): DeliveryStory => {
+    const { attempts, row, outcome: known } = steps.get(trigger) ?? { attempts: [] };
+    const later = outcome === "delivered" || outcome === "dropped" ? outcome : "pending";
+    const presumed = isAlert
+      ? (isAllDropped ? "dropped" : byProgress)
+      : index < reached
+      ? "delivered"
+      : later;
+    const isDropped = !isAlert && outcome === "dropped" && index === reached && known === "failed";
+    return {
+      listener,
+      trigger,
+      outcome: isDropped ? "dropped" : known ?? presumed,
+      attempts,
+      ...row && { failed_id: row.id, reason: row.reason },
+    };
+  });
+  if (!isAlert || deliveries.length === 0) return { listener, outcome, deliveries };
+  // An alert that has failed is about to be parked, or else its row has gone with a retry that got through.
+  const outcomes = deliveries.map(({ outcome }) => outcome === "failed" ? byProgress : outcome);
+  return { listener, outcome: worstOf(outcomes), deliveries };
+}
