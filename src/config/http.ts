@@ -6,17 +6,16 @@ import {
   HEADER_NAME,
   mapOf,
   mapping,
-  oneOf,
+  optional,
   refuse,
   secret,
-  text,
   withDefault,
 } from "../model/fields.ts";
 import { parsePath, pathBelow, type ValuePath } from "../model/path.ts";
 import { isLoopback } from "../util/host.ts";
 import { isObject } from "../util/json.ts";
-import { isSigningSecret, SIGNING_SECRET_RULE } from "../io/signature.ts";
 import { size } from "./quantities.ts";
+import { notBlank, secretPlace, type Verify, verifyField } from "./verify.ts";
 
 /** Events that bellhop publishes itself. */
 export const OWN_EVENTS: readonly string[] = ["probe", "bellhop"];
@@ -36,17 +35,6 @@ const address = converted(v.string(ADDRESS_RULE), (written): Address => {
   return host ? { host, port: Number(port) } : refuse(ADDRESS_RULE);
 });
 
-const notBlank = v.pipe(text, v.regex(/\S/, "is empty"));
-
-const verify = mapping({ scheme: oneOf(["github", "standard-webhooks"]), secret: secret(notBlank) }, {
-  check({ scheme, secret }, report) {
-    const isFilled = typeof secret === "string" && secret.trim() !== "";
-    if (scheme === "standard-webhooks" && isFilled && !isSigningSecret(secret)) {
-      report(["secret"], SIGNING_SECRET_RULE);
-    }
-  },
-});
-
 const identifierSource = converted(filledText, (written): { header: string } | { path: ValuePath } => {
   const [, header = ""] = /^header\.(.*)$/.exec(written) ?? [];
   if (HEADER_NAME.test(header)) return { header };
@@ -55,7 +43,24 @@ const identifierSource = converted(filledText, (written): { header: string } | {
 });
 
 // A blank `verify` or `token` is an error, and not "unset" as elsewhere: that would leave the door open.
-const hookEntries = { verify: v.optional(verify), identifiers: withDefault(mapOf(identifierSource), {}) };
+const hookEntries = {
+  verify: v.optional(verifyField),
+  repeat_key: optional(identifierSource),
+  identifiers: withDefault(mapOf(identifierSource), {}),
+};
+
+const hook = converted(mapping(hookEntries), (hook) => {
+  const sources = [...Object.values(hook.identifiers), hook.repeat_key];
+  return sources.some((source) => source && readsSecret(source, hook.verify))
+    ? refuse("reads its own secret as an identifier or a repeat_key, which would store it")
+    : hook;
+});
+
+function readsSecret(source: object, verify: Verify | undefined): boolean {
+  const { header, query } = secretPlace(verify);
+  return ("header" in source && String(source.header).toLowerCase() === header) ||
+    ("query" in source && source.query === query);
+}
 
 const hookName = v.pipe(
   v.string(),
@@ -75,7 +80,7 @@ const entries = {
     converted(size, (bytes) => bytes <= MAX_BODY ? bytes : refuse("must be at most 256MiB")),
     "25MiB",
   ),
-  hooks: withDefault(mapOf(withDefault(mapping(hookEntries), {}), hookName), {}),
+  hooks: withDefault(mapOf(withDefault(hook, {}), hookName), {}),
 };
 
 export type Hook = Fields<typeof hookEntries>;

@@ -45,12 +45,14 @@ function faultsOf({ templates = [], rehearse }: TriggerSpec, env: Env): string[]
 }
 
 function weaknessOf({ settings: { sign } }: TriggerSpec, env: Env): string | undefined {
-  return sign && signingSecretWarning(renderText(sign.secret, { notification: undefined, env }));
+  return sign?.secret.map((each) => signingSecretWarning(renderText(each, { notification: undefined, env })))
+    .find(Boolean);
 }
 
 function* lintHooks({ listeners, http, lostHooks }: LoadedConfig): Generator<Finding> {
   for (const [hook, { verify }] of Object.entries(http?.hooks ?? {})) {
-    const message = verify?.scheme === "standard-webhooks" && signingSecretWarning(verify.secret);
+    const message = verify?.scheme === "standard-webhooks" &&
+      verify.secret.map(signingSecretWarning).find(Boolean);
     if (message) yield finding("warning", { path: `http.hooks.${hook}.verify.secret`, message });
   }
   for (const hook of Object.keys(http?.hooks ?? {})) {

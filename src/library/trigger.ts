@@ -127,8 +127,8 @@ export class Trigger {
     return this.#with({ title_template: template });
   }
 
-  /** Adds a Standard Webhooks signature. The secret is a template. */
-  sign(secret: string): Trigger {
+  /** Adds a Standard Webhooks signature. The secret is a template. A list signs with each. */
+  sign(secret: string | readonly string[]): Trigger {
     return this.#with({ sign: { secret } });
   }
 

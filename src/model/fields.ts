@@ -83,6 +83,11 @@ export function oneOrMany<Item>(item: Field<Item>): Field<Item[]> {
   return chosen([one, many], (input) => Array.isArray(input) ? many : one);
 }
 
+/** As `oneOrMany`, where an empty list is a mistake. */
+export function oneOrMore<Item>(item: Field<Item>): Field<Item[]> {
+  return converted(oneOrMany(item), (items) => items.length > 0 ? items : refuse("is an empty list"));
+}
+
 /** One of several schemas, picked by looking at the input, so that errors come from that one alone. */
 export function chosen<Output>(
   options: readonly Field<Output>[],

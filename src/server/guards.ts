@@ -1,23 +1,24 @@
-import { createHmac, hash, timingSafeEqual } from "node:crypto";
-import { type Hook, type HttpSettings, isExposed } from "../config/http.ts";
+import { hash, timingSafeEqual } from "node:crypto";
+import { type HttpSettings, isExposed } from "../config/http.ts";
 import { isLoopback } from "../util/host.ts";
-import { standardWebhook } from "../io/signature.ts";
-import { type Incoming, type RequestHeaders, wantsPage } from "./exchange.ts";
+import { type Incoming, wantsPage } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 
 /** Takes the same time wherever the two differ, and whatever their lengths. */
-function isSameSecret(given: string, expected: string): boolean {
+export function isSameSecret(given: string, expected: string): boolean {
   return timingSafeEqual(hash("sha256", given, "buffer"), hash("sha256", expected, "buffer"));
 }
 
-function holds({ headers }: Incoming, token: string | undefined): boolean {
-  if (token === undefined) return false;
-  const [, scheme = "", value = ""] = /^(bearer|basic) +(\S+)$/i.exec(headers.get("authorization") ?? "") ??
-    [];
-  const given = scheme.toLowerCase() === "basic"
+/** The Bearer token or the Basic password in an `Authorization` header. Empty if there is none. */
+export function authorizationToken(header: string): string {
+  const [, scheme = "", value = ""] = /^(bearer|basic) +(\S+)$/i.exec(header) ?? [];
+  return scheme.toLowerCase() === "basic"
     ? Buffer.from(value, "base64").toString().replace(/^[^:]*:/, "")
     : value;
-  return isSameSecret(given, token);
+}
+
+function holds({ headers }: Incoming, token: string | undefined): boolean {
+  return token !== undefined && isSameSecret(authorizationToken(headers.get("authorization") ?? ""), token);
 }
 
 /** Makes the guard of the routes that `http.token` opens. */
@@ -74,42 +75,4 @@ function checkLoopbackHost({ headers }: Incoming): void {
     isLoopback(URL.parse(`http://${host}`)?.hostname ?? "")
   ) return;
   throw new Refusal(403, "FORBIDDEN", "without http.token, the Host header must name loopback");
-}
-
-export function standardHeader(
-  headers: RequestHeaders,
-  name: "id" | "timestamp" | "signature",
-): string | null {
-  return headers.get(`webhook-${name}`) ?? headers.get(`svix-${name}`);
-}
-
-async function isSigned(
-  { scheme, secret }: NonNullable<Hook["verify"]>,
-  headers: RequestHeaders,
-  body: Uint8Array,
-): Promise<boolean> {
-  if (scheme === "github") {
-    const expected = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
-    return isSameSecret(headers.get("x-hub-signature-256") ?? "", expected);
-  }
-  const names = ["id", "timestamp", "signature"] as const;
-  const signed = Object.fromEntries(
-    names.map((name) => [`webhook-${name}`, standardHeader(headers, name) ?? ""]),
-  );
-  const verifier = await standardWebhook(secret);
-  try {
-    verifier.verify(body, signed, { jsonParse: false });
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-export async function checkSignature(
-  verify: NonNullable<Hook["verify"]>,
-  headers: RequestHeaders,
-  body: Uint8Array,
-): Promise<void> {
-  if (await isSigned(verify, headers, body)) return;
-  throw new Refusal(401, "UNAUTHORIZED", "the signature is missing, wrong or too old");
 }

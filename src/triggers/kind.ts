@@ -65,7 +65,7 @@ interface Policy {
   readonly retry_for?: number;
   readonly fail_fast?: boolean;
   readonly retry_on?: readonly number[];
-  readonly sign?: { readonly secret: Template };
+  readonly sign?: { readonly secret: readonly Template[] };
 }
 
 /** A configured trigger. It holds secrets: never print one. */

@@ -29,17 +29,17 @@ interface RequestShape {
 async function signatureHeaders(
   { url, body = "" }: HttpRequest,
   notification: Notification,
-  secret: string,
+  secrets: string[],
   now: number,
 ): Promise<Header[]> {
-  const signer = await standardWebhook(secret).catch((error) => {
+  const signers = await Promise.all(secrets.map(standardWebhook)).catch((error) => {
     throw classify(error);
   });
   const id = `msg_${sha256(`${url}\n${body}\n${notificationJson(notification)}`).slice(0, 32)}`;
   return [
     ["webhook-id", id],
     ["webhook-timestamp", String(Math.floor(now / SECOND))],
-    ["webhook-signature", signer.sign(id, new Date(now), body)],
+    ["webhook-signature", signers.map((signer) => signer.sign(id, new Date(now), body)).join(" ")],
   ];
 }
 
@@ -47,7 +47,8 @@ async function signatureHeaders(
 export function requestBehaviour(settings: Fields<typeof requestFields>, shape: RequestShape): Behaviour {
   const { method, headers: headerTemplates = [], template } = shape;
   const headerValues = headerTemplates.map(([, value]) => value);
-  const templates = [settings.url, ...headerValues, template, settings.sign?.secret]
+  const secrets = settings.sign?.secret ?? [];
+  const templates = [settings.url, ...headerValues, template, ...secrets]
     .filter((each) => each !== undefined);
 
   function renderHeaders(scope: Scope): Header[] {
@@ -71,7 +72,7 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
   /** Throws as an attempt would for a request that it cannot build. */
   function validate(url: string, headers: Header[], scope: Scope): URL {
     try {
-      if (settings.sign) checkSigningSecret(renderText(settings.sign.secret, scope));
+      for (const secret of secrets) checkSigningSecret(renderText(secret, scope));
       headers.forEach(encodeHeader);
       return parseHttpUrl(url);
     } catch (error) {
@@ -84,7 +85,7 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
     secretTemplates: [
       settings.url,
       ...headerTemplates.filter(([name]) => isSecretHeader(name)).map(([, value]) => value),
-      ...settings.sign ? [settings.sign.secret] : [],
+      ...secrets,
     ],
     open(runtime) {
       const { env, clock } = runtime;
@@ -93,8 +94,8 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
           const scope = { notification, env };
           const request = renderRequest(scope);
           if (settings.sign) {
-            const secret = renderText(settings.sign.secret, scope);
-            request.headers.push(...await signatureHeaders(request, notification, secret, clock.now()));
+            const keys = secrets.map((secret) => renderText(secret, scope));
+            request.headers.push(...await signatureHeaders(request, notification, keys, clock.now()));
           }
           await deliver(request, runtime, timeout, report);
         },

@@ -8,6 +8,7 @@ import {
   listOf,
   mapOf,
   mapping,
+  oneOrMore,
   optional,
   positiveDuration,
   refuse,
@@ -53,5 +54,5 @@ export const requestFields = {
   fail_fast: withDefault(flag, true),
   retry_on: withDefault(listOf(wholeNumber(400, 499)), []),
   follow_redirects: withDefault(flag, false),
-  sign: optional(mapping({ secret: templateField("webhook secret", filledText) })),
+  sign: optional(mapping({ secret: oneOrMore(templateField("webhook secret", filledText)) })),
 };

@@ -1,20 +1,25 @@
 // From Aviso's publish request, and from a hook's request, to a journal entry.
 import type { Hook } from "../../config/http.ts";
 import { InputError } from "../../util/errors.ts";
-import { isObject, type Json, type JsonObject, MAX_VALUES, tryParseJson } from "../../util/json.ts";
+import { asText, isObject, type Json, type JsonObject, MAX_VALUES, tryParseJson } from "../../util/json.ts";
 import { valueAtPath } from "../../model/path.ts";
 import { isFormType, isJsonType, mediaType } from "../../io/media_type.ts";
 import type { Entry } from "../../store/store.ts";
 import { checkEventType, repeatKey } from "../../store/publishing.ts";
 import { bodyText, headerText, jsonBody, opensAsJson } from "./content.ts";
 import type { RequestHeaders } from "../exchange.ts";
-import { standardHeader } from "../guards.ts";
 import { Refusal, refusedAs } from "../refusal.ts";
+import { SCHEMES } from "../signatures/registry.ts";
+import { standardHeader } from "../signatures/standard_webhooks.ts";
 
 function deliveryKey(event: string, headers: RequestHeaders): string | undefined {
   const id = standardHeader(headers, "id") || headers.get("x-github-delivery") ||
     headers.get("idempotency-key");
   return id ? repeatKey("delivery", event, id) : undefined;
+}
+
+function idKey(kind: string, event: string, id: Json | undefined): string | undefined {
+  return id === undefined || id === null || id === "" ? undefined : repeatKey(kind, event, asText(id));
 }
 
 export function publishedEntry(
@@ -73,15 +78,20 @@ function hookPayload(headers: RequestHeaders, body: Uint8Array): Json {
 
 export function hookEntry(
   name: string,
-  { identifiers }: Hook,
+  { identifiers, repeat_key, verify }: Hook,
   headers: RequestHeaders,
   body: Uint8Array,
 ): Entry {
   const payload = hookPayload(headers, body);
+  const read = (from: Hook["identifiers"][string]): Json | undefined =>
+    "header" in from ? headerText(headers, from.header) : valueAtPath(payload, from.path);
   const identifier: JsonObject = {};
   for (const [key, from] of Object.entries(identifiers)) {
-    const value = "header" in from ? headerText(headers, from.header) : valueAtPath(payload, from.path);
+    const value = read(from);
     if (value !== undefined) identifier[key] = value;
   }
-  return { event_type: name, identifier, payload, repeatKey: deliveryKey(name, headers) };
+  const key = idKey("repeat_key", name, repeat_key && read(repeat_key)) ??
+    idKey("delivery", name, verify && SCHEMES[verify.scheme].id?.(headers, payload)) ??
+    deliveryKey(name, headers);
+  return { event_type: name, identifier, payload, repeatKey: key };
 }

@@ -7,8 +7,8 @@ import { cloudEventEntries } from "./cloudevents.ts";
 import { jsonBody } from "./content.ts";
 import { hookEntry, publishedEntry } from "./entries.ts";
 import { jsonReply, type RequestHeaders, type Routing } from "../exchange.ts";
-import { checkSignature } from "../guards.ts";
 import { Refusal } from "../refusal.ts";
+import { SCHEMES } from "../signatures/registry.ts";
 import { reportedTransition } from "./reported.ts";
 
 const LONGEST_PING_REASON = 200;
@@ -46,12 +46,19 @@ export function addIntakeRoutes(
   );
 
   for (const [name, hook] of Object.entries(settings.hooks)) {
+    const scheme = hook.verify && SCHEMES[hook.verify.scheme];
     app.post(
       `/hooks/${name}`,
-      withBody(async (body, headers) => {
-        if (hook.verify) await checkSignature(hook.verify, headers, body);
-        await journal.log.append([hookEntry(name, hook, headers, body)]);
-        return accepted();
+      withBody(async (body, headers, { env: { url } }) => {
+        const request = { url, headers, body };
+        const greeting = scheme?.unsignedHandshake?.(request);
+        if (greeting) return greeting;
+        scheme?.check(request, hook.verify!, clock.now());
+        const entry = hookEntry(name, hook, headers, body);
+        const answer = scheme?.handshake?.(entry.payload);
+        if (answer) return answer;
+        await journal.log.append([entry]);
+        return scheme?.accepted?.() ?? accepted();
       }),
     );
   }

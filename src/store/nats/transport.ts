@@ -12,7 +12,7 @@ import { nodeResolveHost, NodeTransport } from "@nats-io/transport-node/lib/node
 function keepErrorListener<Kind extends Socket>(socket: Kind): Kind {
   const removeAll = socket.removeAllListeners.bind(socket);
   const ignore = (): void => {};
-  socket.removeAllListeners = (...event) => removeAll(...event).on("error", ignore);
+  socket.removeAllListeners = (...event: [string?]) => removeAll(...event).on("error", ignore);
   return socket.on("error", ignore);
 }
 

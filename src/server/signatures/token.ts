@@ -1,0 +1,26 @@
+import type { TokenSettings } from "../../config/verify.ts";
+import { authorizationToken } from "../guards.ts";
+import { headerText } from "../intake/content.ts";
+import { anyMatches, type HookRequest, type Scheme, unauthorized } from "./scheme.ts";
+
+/** Each way to read what the sender gave. */
+function readings({ url, headers }: HookRequest, { header, query }: TokenSettings): string[] {
+  if (header === undefined) {
+    // A token that was pasted into a URL keeps its +, which a form would read as a space.
+    const { search } = new URL(url);
+    return [search, search.replaceAll("+", "%2B")].flatMap((each) =>
+      new URLSearchParams(each).getAll(query!)
+    );
+  }
+  const value = headerText(headers, header);
+  return value === undefined ? [] : [value, authorizationToken(value)];
+}
+
+export const token: Scheme<TokenSettings> = {
+  check(request, settings) {
+    const given = readings(request, settings);
+    if (anyMatches(given, settings.secret.map((each) => each.trim()))) return;
+    const place = settings.header ? `${settings.header} header` : `query parameter ${settings.query}`;
+    throw unauthorized(`the ${place} ${given.length > 0 ? "matches no secret of this hook" : "is missing"}`);
+  },
+};
