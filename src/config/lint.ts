@@ -9,6 +9,7 @@ import { renderText } from "../template/render.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import type { Problem } from "./error.ts";
 import { isExposed } from "./http.ts";
+import { filterWarnings, pathWarning } from "./lint_filters.ts";
 import type { LoadedConfig } from "./load.ts";
 import { forPod, type Probe } from "./probes.ts";
 import type { Pod, Service } from "./services.ts";
@@ -55,7 +56,11 @@ function* lintHooks({ listeners, http, lostHooks }: LoadedConfig): Generator<Fin
       verify.secret.map(signingSecretWarning).find(Boolean);
     if (message) yield finding("warning", { path: `http.hooks.${hook}.verify.secret`, message });
   }
-  for (const hook of Object.keys(http?.hooks ?? {})) {
+  for (const [hook, { identifiers }] of Object.entries(http?.hooks ?? {})) {
+    for (const [name, from] of Object.entries(identifiers)) {
+      const message = "path" in from && pathWarning(from.path.text);
+      if (message) yield finding("warning", { path: `http.hooks.${hook}.identifiers.${name}`, message });
+    }
     if (listeners.some(({ event }) => event === hook)) continue;
     const message = "has no listener: its requests are stored and not acted on";
     yield finding("warning", { path: `http.hooks.${hook}`, message });
@@ -73,8 +78,10 @@ function* lintHooks({ listeners, http, lostHooks }: LoadedConfig): Generator<Fin
 
 function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Finding> {
   const names = new Set<string>();
-  for (const { place, triggers, name, named } of listeners) {
+  for (const listener of listeners) {
+    const { place, triggers, name, named } = listener;
     if (!place) continue;
+    for (const problem of filterWarnings(listener, place)) yield finding("warning", problem);
     if (triggers.length === 0) {
       yield finding("warning", place.problem("has no triggers, so it consumes and does nothing"));
     }
@@ -84,6 +91,9 @@ function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Findin
     names.add(name);
     for (const [index, trigger] of triggers.entries()) {
       const here = place.at("triggers", index);
+      for (const [key, message] of Object.entries(trigger.warnings?.() ?? {})) {
+        if (message) yield finding("warning", here.at(key).problem(message));
+      }
       const faults = faultsOf(trigger, env);
       for (const fault of faults) yield finding("check-error", here.problem(fault));
       const weakness = faults.length === 0 && weaknessOf(trigger, env);

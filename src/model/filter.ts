@@ -1,4 +1,5 @@
 import { refuse } from "./fields.ts";
+import { compileGlob } from "./glob.ts";
 import { asText, isExactNumber, isObject, type Json, tryParseJson } from "../util/json.ts";
 import { didYouMean } from "../util/spelling.ts";
 
@@ -69,6 +70,30 @@ function allOf(conditions: Condition[]): Condition {
   return passingOnly(onlyStrings, (value) => conditions.every((condition) => condition(value)));
 }
 
+/** The text of a string, a number or a boolean. */
+function scalarText(value: Json | undefined): string | undefined {
+  const isScalar = value !== undefined && value !== null && !isObject(value) && !Array.isArray(value);
+  return isScalar ? asText(value) : undefined;
+}
+
+function glob(written: Json): Condition {
+  const rule = "needs glob: with a pattern, or a list of them";
+  const patterns = (Array.isArray(written) ? written : [written])
+    .map((pattern) => compileGlob(scalarText(pattern) ?? refuse(rule)));
+  if (patterns.length === 0) refuse(rule);
+  return (value) => {
+    const text = scalarText(value);
+    return text !== undefined && patterns.some((matches) => matches(text));
+  };
+}
+
+function contains(wanted: Json): Condition {
+  const part = scalarText(wanted) ?? refuse("needs contains: with one text, number or boolean");
+  const isWanted = equals(wanted);
+  return (value) =>
+    Array.isArray(value) ? value.some(isWanted) : typeof value === "string" && value.includes(part);
+}
+
 const OPERATORS: Record<string, (operand: Json) => Condition> = {
   eq: equals,
   ne(unwanted) {
@@ -85,6 +110,12 @@ const OPERATORS: Record<string, (operand: Json) => Condition> = {
       refuse("needs between: [low, high]");
     }
     return allOf([OPERATORS.gte(range[0]), OPERATORS.lte(range[1])]);
+  },
+  glob,
+  contains,
+  exists(wanted) {
+    if (typeof wanted !== "boolean") refuse("needs exists: true or exists: false");
+    return (value) => (value !== undefined) === wanted;
   },
 };
 

@@ -1,7 +1,7 @@
 import { asText, stringify, tryParseJson } from "../util/json.ts";
 import { isFormType, isJsonType } from "../io/media_type.ts";
 import { TemplateError } from "./error.ts";
-import type { Node, Template } from "./parse.ts";
+import type { Expression, Node, Template } from "./parse.ts";
 import { type Destination, render, renderText, type Scope } from "./render.ts";
 import { percentEncode } from "./url.ts";
 
@@ -14,7 +14,7 @@ function opening(nodes: readonly Node[]): string | undefined {
   }
 }
 
-function isJsonBody({ nodes }: Template, contentType: string): boolean {
+export function isJsonBody({ nodes }: Template, contentType: string): boolean {
   return isJsonType(contentType) && ["{", "["].includes(opening(nodes) ?? "");
 }
 
@@ -42,22 +42,40 @@ export function checkBody(template: Template, contentType: string): void {
   if (isJsonBody(template, contentType)) flips(template.nodes);
 }
 
-function jsonDestination(): Destination {
+function staysText({ filters }: Expression): boolean {
+  return filters.findLast(({ gives }) => gives)?.gives === "text";
+}
+
+/**
+ * Drops a comma that a section leaves before `]` or `}`. The author's text comes in pieces that end at
+ * tags, so that is a comma which ends one piece, where the next one starts with the bracket.
+ */
+export function renderJson(template: Template, scope: Scope): string {
   let inString = false;
-  return {
-    text(text) {
+  let lastComma: number | undefined;
+  const dropped: number[] = [];
+  const body = render(template, scope, {
+    text(text, at) {
+      const written = text.trimEnd();
+      if (written === "") return;
+      if (lastComma !== undefined && /^\s*[\]}]/.test(written)) dropped.push(lastComma);
       inString = inString !== flipsQuoting(text);
+      lastComma = !inString && written.endsWith(",") ? at + written.length - 1 : undefined;
     },
-    value(value) {
+    value(value, expression) {
+      lastComma = undefined;
       if (inString) return stringify(asText(value)).slice(1, -1);
-      return typeof value === "string" && tryParseJson(value) !== undefined ? value : stringify(value);
+      const isJsonText = typeof value === "string" && !staysText(expression) &&
+        tryParseJson(value) !== undefined;
+      return isJsonText ? value : stringify(value);
     },
-  };
+  });
+  return [-1, ...dropped].map((comma, index) => body.slice(comma + 1, dropped[index])).join("");
 }
 
 const FORM: Destination = { value: (value) => percentEncode(asText(value)) };
 
 export function renderBody(template: Template, scope: Scope, contentType: string): string {
-  if (isJsonBody(template, contentType)) return render(template, scope, jsonDestination());
+  if (isJsonBody(template, contentType)) return renderJson(template, scope);
   return isFormType(contentType) ? render(template, scope, FORM) : renderText(template, scope);
 }

@@ -2,7 +2,13 @@ import { asText, type Json, stringify, tryParseJson } from "../util/json.ts";
 import { shorten } from "../util/text.ts";
 
 /** Changes a value. Only `default` turns a missing one, undefined, into something. */
-export type Filter = (value: Json | undefined) => Json | undefined;
+export interface Filter {
+  (value: Json | undefined): Json | undefined;
+  /** Set where its result is known to be text, or known to be JSON, whatever that looks like. */
+  readonly gives?: "text" | "json";
+}
+
+const LONGEST_SEPARATOR = 100;
 
 const HTML_ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
@@ -22,6 +28,12 @@ function truncate(text: string, limit: number): string {
   return entity && !short.startsWith(entity, last) ? `${short.slice(0, last)}…` : short;
 }
 
+/** A single value counts as a list of one, which is how a form sends that. Null is left for `default`. */
+function join(separator: string): Filter {
+  const joined = ifPresent((value) => value === null ? null : [value].flat().map(asText).join(separator));
+  return Object.assign(joined, { gives: "text" as const });
+}
+
 /** Each gives its filter, or false if the argument does not suit it. */
 const FILTERS: Record<string, (argument: Json | undefined) => Filter | false> = {
   default: (fallback) => fallback !== undefined && ((value) => value ?? fallback),
@@ -31,13 +43,21 @@ const FILTERS: Record<string, (argument: Json | undefined) => Filter | false> = 
   html: (none) => none === undefined && escaping(/[&<>"]/g),
   // Slack would show `&quot;` as it is.
   slack: (none) => none === undefined && escaping(/[&<>]/g),
-  json: (none) => none === undefined && ifPresent(stringify),
+  json: (none) => none === undefined && Object.assign(ifPresent(stringify), { gives: "json" as const }),
+  join: (separator) =>
+    typeof separator === "string" && separator.length <= LONGEST_SEPARATOR && join(separator),
 };
 
-/** Where the filters start. Aviso allows `|` in a key, so a bare one needs a filter's name after it. */
-export const FILTERS_START = new RegExp(`\\s\\||\\|\\s*(?:${Object.keys(FILTERS).join("|")})\\b`);
+/**
+ * Where the filters start. Aviso allows `|` in a key, so a bare one needs a filter's name after it,
+ * and `a|join` without a colon is a key.
+ */
+export const FILTERS_START = new RegExp(
+  `\\s\\||\\|\\s*(?!join(?!\\s*:))(?:${Object.keys(FILTERS).join("|")})\\b`,
+);
 
-export const FILTERS_HINT = 'The filters are | default: "text", | truncate: 100, | html, | slack and | json.';
+export const FILTERS_HINT =
+  'The filters are | default: "text", | truncate: 100, | join: ", ", | html, | slack and | json.';
 
 /** Reads `| name: argument | name`. Undefined if that is not what `text` holds. */
 export function parseFilters(text: string): Filter[] | undefined {

@@ -118,6 +118,13 @@ function hasDefault({ filters }: Expression): boolean {
   return filters.some((filter) => filter(undefined) !== undefined);
 }
 
+export function expressionsOf({ nodes }: Pick<Template, "nodes">): Expression[] {
+  return nodes.flatMap((node) => {
+    if (node.type === "text") return [];
+    return [node.expression, ...node.type === "value" ? [] : expressionsOf({ nodes: node.body })];
+  });
+}
+
 /** The environment variables that a template reads, and whether it can do without each. */
 export function envUses({ nodes }: Pick<Template, "nodes">): { name: string; required: boolean }[] {
   return nodes.flatMap((node) => {

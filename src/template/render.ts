@@ -13,7 +13,8 @@ export interface Scope {
 
 /** How one destination writes the author's text and the values put into it. */
 export interface Destination {
-  text?(text: string): void;
+  /** `at` is where in the output it goes. */
+  text?(text: string, at: number): void;
   /** Returns what to write for `value`, after the output so far. */
   value(value: Json, expression: Expression, before: string): string;
 }
@@ -61,7 +62,7 @@ export function render(template: Template, scope: Scope, destination: Destinatio
   function write(nodes: readonly Node[], items: readonly Json[]): void {
     for (const node of nodes) {
       if (node.type === "text") {
-        destination.text?.(node.text);
+        destination.text?.(node.text, output.length);
         output = bounded(output + node.text);
         continue;
       }

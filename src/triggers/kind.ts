@@ -50,6 +50,8 @@ export interface Behaviour {
   describe(notification: Notification, env: Env): string[];
   /** Throws if an attempt is bound to fail in this environment. */
   rehearse?(env: Env): void;
+  /** What is legal and probably unintended, by the key that it is written at. */
+  warnings?(): Record<string, string | undefined>;
 }
 
 /** The dispatch contract's settings. Durations are in milliseconds. */

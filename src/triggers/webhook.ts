@@ -1,6 +1,7 @@
 import { oneOf, optional, type Report, withDefault } from "../model/fields.ts";
 import { notificationJson } from "../model/notification.ts";
 import { checkBody, renderBody } from "../template/body.ts";
+import { jsonBodyWarning } from "../template/body_lint.ts";
 import { literalText } from "../template/parse.ts";
 import { defineKind } from "./kind.ts";
 import { requestBehaviour } from "./request.ts";
@@ -25,9 +26,10 @@ export const webhook = defineKind("webhook", fields, (settings) => {
   const { method, headers, body_template } = settings;
   const declared = headers.find(([name]) => name.toLowerCase() === "content-type")?.[1];
   // A type that comes from a variable may turn out to be JSON.
-  const isLiteral = declared?.nodes.every(({ type }) => type === "text");
-  if (body_template) checkBody(body_template, declared && isLiteral ? literalText(declared) : JSON_TYPE);
-  return requestBehaviour(settings, {
+  const varies = declared?.nodes.some(({ type }) => type !== "text");
+  const likelyType = declared && !varies ? literalText(declared) : JSON_TYPE;
+  if (body_template) checkBody(body_template, likelyType);
+  const behaviour = requestBehaviour(settings, {
     method,
     headers,
     contentType: JSON_TYPE,
@@ -35,4 +37,6 @@ export const webhook = defineKind("webhook", fields, (settings) => {
     body: (scope, contentType, template) =>
       template ? renderBody(template, scope, contentType) : notificationJson(scope.notification),
   });
+  if (!body_template || varies) return behaviour;
+  return { ...behaviour, warnings: () => ({ body_template: jsonBodyWarning(body_template, likelyType) }) };
 }, { check });

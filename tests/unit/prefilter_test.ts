@@ -29,6 +29,9 @@ Deno.test("fuzz: the sieve drops no bad line, and none that a listener takes", a
     word,
     fc.array(word, { minLength: 1, maxLength: 2 }),
     fc.record({ ne: word }),
+    fc.record({ glob: fc.constantFrom("o*", "*", "?d", "1?", "od") }),
+    fc.record({ contains: fc.constantFrom("o", "od", 12), eq: word }, { requiredKeys: ["contains"] }),
+    fc.record({ exists: fc.boolean(), eq: word }, { requiredKeys: ["exists"] }),
     fc.record({ gte: fc.constant("a"), eq: word }),
   );
   const listener = fc.oneof(

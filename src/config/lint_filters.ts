@@ -1,0 +1,81 @@
+// Filters and paths that load, but are written for another tool and would match nothing.
+import { isObject, type Json } from "../util/json.ts";
+import { maskQuotedKeys } from "../model/path.ts";
+import { expressionsOf } from "../template/parse.ts";
+import type { Problem } from "./error.ts";
+import type { Place } from "./file.ts";
+import type { Listener } from "./listeners.ts";
+
+/** A sign of another syntax, and what to say of it. The first that fits counts. */
+type Lookalikes = readonly (readonly [sign: RegExp, message: string])[];
+
+const REGEX = /^\^|^~|^=~|\.[*+]\??\$$|^\.[*+]|\\[dws]|^\(.*\|.*\)\$?$/;
+
+const IN_VALUES: Lookalikes = [
+  [/\{\{|\$\{/, "has a template or a variable, which a filter does not expand"],
+  [REGEX, "is compared as plain text, not as a regular expression: use glob or contains"],
+  [/\*/, 'is compared as plain text, * included: write { glob: "..." } for a pattern'],
+  [/^[<>]=? *-?\d/, "is compared as plain text: write { gt: N }, gte, lt or lte"],
+  [/^![=\w]/, "is compared as plain text, ! included: write { ne: ... } for anything else"],
+];
+
+const IN_GLOBS: Lookalikes = [
+  [REGEX, "is a glob, not a regular expression: it knows *, ? and [a-z]"],
+  [/^[^{]*(?<!\\)\{[^{},"]*,[^{}]*\}/, "is a glob, which knows no {a,b}: give a list of patterns"],
+];
+
+const IN_PATHS: Lookalikes = [
+  [/\*|\[\]\./, "has a wildcard in a path, which names one value: give an index such as [0]"],
+  [/\[(-\d+|\d*:-?\d*)\]|\[\?/, "has a path whose brackets hold neither an index from 0 nor a quoted key"],
+  [/\[[^[\]]*\./, 'has a path with a dot inside brackets: put the key in quotes, as in ["a.b"]'],
+];
+
+/** The operators that only bellhop applies. */
+const OWN_OPERATORS = ["ne", "glob", "contains", "exists"];
+
+function messageFor(written: Json | undefined, lookalikes: Lookalikes): string | undefined {
+  const texts = [written].flat().filter((each) => typeof each === "string");
+  return lookalikes.find(([sign]) => texts.some((text) => sign.test(text)))?.[1];
+}
+
+export function pathWarning(text: string): string | undefined {
+  return messageFor(maskQuotedKeys(text), IN_PATHS);
+}
+
+/** `eq` and `in` are left alone: they are how to say that the text is meant as it stands. */
+function conditionWarning(written: Json | undefined): string | undefined {
+  if (isObject(written)) return messageFor(written.glob, IN_GLOBS);
+  const message = messageFor(written, IN_VALUES);
+  return message && `${message}. If the text is meant, use ${Array.isArray(written) ? "in" : "eq"}`;
+}
+
+function avisoWarning(name: string, written: Json | undefined): string | undefined {
+  const own = OWN_OPERATORS.find((operator) => isObject(written) && operator in written);
+  const unknown = own ?? (name.includes("[") ? "a path" : undefined);
+  return unknown &&
+    `has ${unknown}, which an Aviso server does not know: move it to where, as identifier.${name}`;
+}
+
+function entriesAt(place: Place): [string, Json][] {
+  return isObject(place.value) ? Object.entries(place.value) : [];
+}
+
+export function* filterWarnings({ source, orderBy, triggers }: Listener, place: Place): Generator<Problem> {
+  function* warn(here: Place, ...messages: (string | undefined)[]): Generator<Problem> {
+    for (const message of new Set(messages)) if (message) yield here.problem(message);
+  }
+  for (const [name, written] of entriesAt(place.at("identifiers"))) {
+    const here = place.at("identifiers", name);
+    // What a value means to a server is for that server to say.
+    if (source === "aviso") yield* warn(here, avisoWarning(name, written));
+    else yield* warn(here, pathWarning(name), conditionWarning(written));
+  }
+  for (const [path, written] of entriesAt(place.at("where"))) {
+    yield* warn(place.at("where", path), pathWarning(path), conditionWarning(written));
+  }
+  if (orderBy) yield* warn(place.at("order_by"), pathWarning(orderBy.text));
+  for (const [index, { templates = [] }] of triggers.entries()) {
+    const paths = templates.flatMap(expressionsOf).filter(({ root }) => root !== "env");
+    yield* warn(place.at("triggers", index), ...paths.map(({ name }) => pathWarning(name)));
+  }
+}
