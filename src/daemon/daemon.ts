@@ -6,6 +6,7 @@ import { KeyedMutex } from "../util/keyed_mutex.ts";
 import type { Store } from "../store/store.ts";
 import { persistently } from "../store/persist.ts";
 import { applyRetention, register } from "../store/config_registry.ts";
+import { WAITING } from "../delivery/waiting.ts";
 import { History } from "../history/history.ts";
 import { Prober } from "../probes/prober.ts";
 import type { Backend } from "../server/backend.ts";
@@ -140,6 +141,8 @@ export class Daemon {
         await register(journal, config);
         await this.#pauses.follow(journal);
         if (!once) await this.#reporter.follow(journal);
+        // The first look at a table takes a write, and the status must not wait behind a lock for that.
+        if (port && config.http) await journal.timers.list(WAITING);
       });
     } else await this.#pauses.look(plan);
     undo.move();

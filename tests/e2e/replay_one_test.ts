@@ -31,6 +31,13 @@ Deno.test("events replay runs one notification with no daemon, and settles its p
     { id: "order@2", listener: "large", outcome: "delivered", settled: [] },
   ]);
   assert.deepEqual(await site.parked(), [first]);
+  const { outcome, deliveries } = JSON.parse((await site.succeed("events", "show", "order@2")).stdout);
+  const { attempts } = deliveries.find(({ listener }: { listener: string }) => listener === "billing");
+  assert.deepEqual([outcome, attempts.map(({ status }: { status: number }) => status)], ["delivered", [
+    400,
+    400,
+    200,
+  ]]);
   assert.deepEqual(payloadsOf(receiver.bodies), [1, 2, 2, 2]);
   assert.equal((await site.logged("large", 2)).length, 2);
 
