@@ -31,7 +31,7 @@ function daemonLines({ running, pid, started_at, reload_error }: DaemonStatus): 
 }
 
 export function statusText(
-  { problems, journal, daemons, listeners, deliveries, probes, parked, waiting }: Status,
+  { problems, journal, daemons, listeners, hooks, deliveries, probes, parked, waiting }: Status,
 ): string {
   const running = daemons.flatMap(daemonLines);
   const head = [
@@ -49,6 +49,13 @@ export function statusText(
       "CURSOR": ({ cursor }) => cursor && asText(cursor),
       "LAG": ({ lag }) => lag,
       "LAST ERROR": ({ last_error }) => last_error?.message,
+    }),
+    section(hooks, {
+      "HOOK": ({ name }) => name,
+      "ACCEPTED": ({ accepted }) => accepted,
+      "REFUSED": ({ refused }) => refused,
+      "LAST REFUSAL": ({ last_refusal }) => last_refusal && seconds(last_refusal.at),
+      "REASON": ({ last_refusal }) => last_refusal && `${last_refusal.code} ${last_refusal.reason}`,
     }),
     section(deliveries, {
       "DELIVERIES OF": ({ listener }) => listener,

@@ -169,6 +169,7 @@ export class Daemon {
       history: new History(this.#journal!, config),
       prober: this.#prober!,
       actions: this.#actions!,
+      requests: this.#reporter.requests,
       hasStoppedListener: () => this.pool.hasStopped,
       stopping: () => this.options.stop.aborted ? this.#awaited() : undefined,
       status: () => this.#reporter.status(),

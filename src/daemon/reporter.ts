@@ -9,6 +9,7 @@ import { isWaiting, type Stored } from "../delivery/stored.ts";
 import type { Prober } from "../probes/prober.ts";
 import { DeliveryStats } from "../status/counters.ts";
 import { gatherStatus } from "../status/gather.ts";
+import { RequestStats } from "../status/requests.ts";
 import { readSnapshots, SnapshotFile } from "../status/snapshot_files.ts";
 import type { Snapshot, Status } from "../status/status.ts";
 import type { Plan } from "./plan.ts";
@@ -26,6 +27,7 @@ interface Parts {
 /** Says how the daemon is doing: to its HTTP routes, and through a file to `bellhop status`. */
 export class Reporter {
   readonly stats = new DeliveryStats();
+  readonly requests = new RequestStats(() => this.parts().plan.runtime);
   reloadError: string | null = null;
   #file: SnapshotFile | undefined;
   #feed: Feed | undefined;
@@ -61,6 +63,7 @@ export class Reporter {
       problems: [...plan.runtime.health.problems, ...supervisors.flatMap(stallOf)],
       owners: supervisors.flatMap(({ ownerId }) => ownerId ?? []),
       listeners: supervisors.map(listenerStatus),
+      hooks: this.requests.hookStatuses(plan.config.http?.hooks),
       deliveries: this.stats.all().map(deliveryStatus),
     };
   }

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import type { RouterRoute } from "hono/types";
 import type { Backend } from "./backend.ts";
+import { countRequests } from "./counting.ts";
 import { handlerOf, type RequestHandler, type Routing } from "./exchange.ts";
 import { checkAdmin, checkNotForeign, tokenGuard } from "./guards.ts";
 import { addIntakeRoutes } from "./intake/routes.ts";
@@ -10,6 +11,8 @@ import { addEventRoutes } from "./api/events.ts";
 import { addFailedRoutes, addRetryRoute } from "./api/failed.ts";
 import { addStatusRoutes } from "./api/status.ts";
 import { addConsoleRoutes, addFrontPage } from "./console/routes.ts";
+
+const METHODS = ["GET", "POST", "DELETE"];
 
 function routeOf(app: Hono<Routing>, method: string, path: string): RouterRoute | undefined {
   const [matches] = app.router.match(method, path);
@@ -31,6 +34,9 @@ export function createApp(backend: Backend): RequestHandler {
     return path === "/" || (route !== undefined && !tokenRoutes.has(route) && !path.startsWith("/api/"));
   }
 
+  app.use(
+    countRequests(backend, (path) => METHODS.map((each) => routeOf(app, each, path)?.path).find(Boolean)),
+  );
   app.use(({ env: request, req: { path } }, next) => {
     if (path === "/healthz") return next();
     checkNotForeign(request, () => isPage(path));
@@ -57,7 +63,7 @@ export function createApp(backend: Backend): RequestHandler {
   addConsoleRoutes(app, backend);
 
   app.notFound(({ env: request, req: { path } }) => {
-    const allowed = ["GET", "POST", "DELETE"].filter((method) => routeOf(app, method, path)).join(", ");
+    const allowed = METHODS.filter((method) => routeOf(app, method, path)).join(", ");
     if (!allowed) {
       return errorReply(new Refusal(404, "NOT_FOUND", "there is no such route or hook"), request, log);
     }

@@ -7,6 +7,7 @@ import type { ParkedFilter } from "../delivery/parked.ts";
 import type { RetryResult } from "../delivery/retrier.ts";
 import type { ActionStatus } from "../status/action.ts";
 import type { DeliveryCounts } from "../status/counters.ts";
+import type { RequestStats } from "../status/requests.ts";
 import type { Status } from "../status/status.ts";
 
 /** One stored delivery, or the parked ones that match. `words` is the filter as it was written. */
@@ -35,6 +36,7 @@ export interface Backend extends Pick<Runtime, "clock" | "log" | "health"> {
   readonly history: History;
   readonly prober: Prober;
   readonly actions: Actions;
+  readonly requests: RequestStats;
   hasStoppedListener(): boolean;
   /** What a stop waits for, once one has begun. */
   stopping(): string | undefined;

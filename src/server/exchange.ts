@@ -35,6 +35,8 @@ export class Incoming {
   /** For the path and the query. Its host is not the client's `Host`. */
   readonly url: string;
   readonly headers: RequestHeaders;
+  /** Why it was refused, once it has been. */
+  refusal: string | undefined;
 
   /** `askForBody` is given if the client waits for a 100 Continue. */
   constructor(readonly body: IncomingMessage, readonly askForBody?: () => void) {

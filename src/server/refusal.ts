@@ -89,6 +89,7 @@ function refusalPage({ status, message }: Refusal, title: string): string {
 export function errorReply(error: unknown, request: Incoming, log: Log): Response {
   const refusal = asRefusal(error, log);
   const { status, code, message } = refusal;
+  request.refusal = message;
   const request_id = crypto.randomUUID();
   // A challenge would open a password dialog at each refresh. The console says that it is signed out.
   const isSignedOut = status === 401 && request.headers.has("bellhop-console") &&

@@ -216,6 +216,7 @@ export async function gatherStatus(sources: StatusSources): Promise<Status> {
     time: isoTime(now),
     journal: journal?.location ?? null,
     daemons,
+    hooks: snapshots.flatMap(({ hooks = [] }) => hooks),
     deliveries: snapshots.flatMap(({ deliveries }) => deliveries),
     ...stored,
   };

@@ -2,6 +2,7 @@ import { SECOND } from "../util/duration.ts";
 import type { Health } from "../model/health.ts";
 import { asText } from "../util/json.ts";
 import { type DeliveryCounts, LATENCY_BOUNDS } from "./counters.ts";
+import type { RequestCount } from "./requests.ts";
 import type {
   ListenerStatus,
   OutageStatus,
@@ -102,7 +103,12 @@ function waitingMetrics(waiting: WaitingStatus): Metric[] {
   ];
 }
 
-function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health: Health): Metric[] {
+function metricsOf(
+  status: Status,
+  deliveries: readonly DeliveryCounts[],
+  health: Health,
+  requests: readonly RequestCount[],
+): Metric[] {
   const listeners = withDistinctNames(status.listeners);
   const ofListeners = (read: (listener: ListenerStatus) => number | boolean | null): Value[] =>
     listeners.flatMap((each) => read(each) === null ? [] : only(read(each)!, { listener: each.name }));
@@ -161,6 +167,12 @@ function metricsOf(status: Status, deliveries: readonly DeliveryCounts[], health
       "When the listener last had trouble.",
       ofListeners(({ last_error }) => last_error && seconds(last_error.at)),
     ],
+    [
+      "http_requests_total",
+      "counter",
+      "Answered requests, by route and HTTP status.",
+      requests.flatMap(({ route, code, count }) => only(count, { route, code: String(code) })),
+    ],
     ["deliveries_total", "counter", "Final outcomes of triggers and on_probe targets.", outcomes],
     [
       LATENCY,
@@ -202,9 +214,10 @@ export async function renderMetrics(
   status: Status,
   deliveries: readonly DeliveryCounts[],
   health: Health,
+  requests: readonly RequestCount[],
 ): Promise<Response> {
   const { AggregatorRegistry } = await import("prom-client");
-  const metrics = metricsOf(status, deliveries, health)
+  const metrics = metricsOf(status, deliveries, health, requests)
     .map(([name, type, help, values]) => ({
       name: `bellhop_${name}`,
       type,

@@ -33,6 +33,18 @@ export interface DeliveryStatus {
   readonly mean_latency_ms: number;
 }
 
+/** One hook, since the daemon started. */
+export interface HookStatus {
+  readonly name: string;
+  readonly scheme: string | null;
+  /** Repeats included. */
+  readonly accepted: number;
+  readonly last_accepted: string | null;
+  readonly refused: number;
+  /** `code` is the HTTP status. */
+  readonly last_refusal: { readonly at: string; readonly code: number; readonly reason: string } | null;
+}
+
 export interface ProbeStatus {
   readonly scope: string;
   readonly name: string;
@@ -132,6 +144,7 @@ export interface Status {
   readonly daemons: readonly DaemonStatus[];
   readonly listeners: readonly ListenerStatus[];
   readonly deliveries: readonly DeliveryStatus[];
+  readonly hooks: readonly HookStatus[];
   readonly probes: readonly ProbeStatus[];
   /** `items` holds the oldest 50. */
   readonly parked: { readonly count: number; readonly items: readonly ParkedStatus[] };
@@ -147,6 +160,8 @@ export interface Snapshot {
   readonly problems?: readonly string[];
   /** Whose waiting deliveries it runs. Absent in the file of an older daemon. */
   readonly owners?: readonly string[];
+  /** Absent in the file of an older daemon. */
+  readonly hooks?: readonly HookStatus[];
   readonly listeners: readonly ListenerStatus[];
   readonly deliveries: readonly DeliveryStatus[];
 }

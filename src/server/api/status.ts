@@ -19,6 +19,7 @@ export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
   app.get("/api/status", async () => Response.json(await backend.status()));
   app.get(
     "/metrics",
-    async () => renderMetrics(await backend.status(), backend.deliveries(), backend.health),
+    async () =>
+      renderMetrics(await backend.status(), backend.deliveries(), backend.health, backend.requests.all()),
   );
 }

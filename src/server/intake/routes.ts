@@ -22,7 +22,7 @@ function accepted(details: object = {}): Response {
 /** The routes that store something. Each answers 2xx only once it is on disk. */
 export function addIntakeRoutes(
   app: Hono<Routing>,
-  { settings, reservedEvents, journal, prober, clock }: Backend,
+  { settings, reservedEvents, journal, prober, clock, requests }: Backend,
 ): void {
   const bodies = new BodyReader(settings.max_body, clock);
   const withBody = (take: Intake) => (context: Context<Routing>): Promise<Response> =>
@@ -58,6 +58,7 @@ export function addIntakeRoutes(
         const answer = scheme?.handshake?.(entry.payload);
         if (answer) return answer;
         await journal.log.append([entry]);
+        requests.noteAccepted(name);
         return scheme?.accepted?.() ?? accepted();
       }),
     );
