@@ -2,6 +2,8 @@
 # Deploys every push to main, one at a time and in order.
 # A deploy that times out or exits 75 is tried again for an hour. One that fails otherwise is parked.
 # In GitHub, point a JSON webhook with the secret GITHUB_SECRET at https://YOUR-PROXY/hooks/github.
+# GitHub's Redeliver keeps X-GitHub-Delivery, so it is a repeat: if the first was stored, nothing is deployed.
+# To deploy again, use bellhop events replay, or bellhop failed retry.
 # BELLHOP_TOKEN guards the other routes. DEPLOY_SCRIPT is given the commit's hash.
 # Name this file after any other that has an http section: only the last one counts.
 http:

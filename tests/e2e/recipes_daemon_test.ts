@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { createHmac } from "node:crypto";
 import { type Running, until, Workspace } from "../support/bellhop.ts";
 import { example } from "../support/examples.ts";
+import { byGitHub, byGitLab, byShopify, bySlack, byStripe } from "../support/providers.ts";
 import { Receiver } from "../support/receiver.ts";
 
 const ENDPOINT = { BELLHOP_LISTEN: "127.0.0.1:0", BELLHOP_TOKEN: "a-token" };
@@ -43,29 +43,117 @@ Deno.test("the PagerDuty recipe resolves the alert that it triggered", async () 
   assert.deepEqual(resolve, { ...keys, event_action: "resolve" });
 });
 
-Deno.test("the GitHub recipe deploys pushes to main, and nothing else", async () => {
+/** A script that notes its arguments, each followed by a bar. */
+function script(space: Workspace): string {
+  const path = space.write("script.sh", '#!/bin/sh\necho "$(printf "%s|" "$@")" >> ran\n');
+  Deno.chmodSync(path, 0o755);
+  return path;
+}
+
+async function assertRan(space: Workspace, ...expected: string[]) {
+  await until(() => space.lines("ran").includes(expected.at(-1)));
+  assert.deepEqual(space.lines("ran"), expected);
+}
+
+const JSON_TYPE = { "Content-Type": "application/json" };
+
+Deno.test("the GitHub recipe deploys pushes to main, and neither a redelivery nor anything else", async () => {
   using space = new Workspace();
-  const deploy = space.write("deploy.sh", '#!/bin/sh\necho "$1" >> deployed\n');
-  Deno.chmodSync(deploy, 0o755);
-  const env = { ...ENDPOINT, GITHUB_SECRET: "a-secret", DEPLOY_SCRIPT: deploy };
+  const env = { ...ENDPOINT, GITHUB_SECRET: "a-secret", DEPLOY_SCRIPT: script(space) };
   await using daemon = listen(space, "github-deploy", env);
   const main = { ref: "refs/heads/main", deleted: false };
-  const deliveries: [string, object][] = [
-    ["ping", { zen: "" }],
-    ["push", { ...main, ref: "refs/heads/other", after: "a1" }],
-    ["push", { ...main, deleted: true, after: "00" }],
-    ["push", { ...main, after: "b2; touch never" }],
+  const deliveries: [string, string, object][] = [
+    ["1", "ping", { zen: "" }],
+    ["2", "push", { ...main, ref: "refs/heads/other", after: "a1" }],
+    ["3", "push", { ...main, deleted: true, after: "00" }],
+    ["4", "push", { ...main, after: "b2; touch never" }],
+    ["4", "push", { ...main, after: "b2; touch never" }],
+    ["5", "push", { ...main, after: "c3" }],
   ];
-  for (const [event, payload] of deliveries) {
+  for (const [id, event, payload] of deliveries) {
     const body = JSON.stringify(payload);
-    await post(daemon, "/hooks/github", {
-      "Content-Type": "application/json",
-      "X-GitHub-Event": event,
-      "X-Hub-Signature-256": `sha256=${createHmac("sha256", "a-secret").update(body).digest("hex")}`,
-    }, body);
+    const headers = { ...JSON_TYPE, "X-GitHub-Event": event, "X-GitHub-Delivery": id };
+    await post(daemon, "/hooks/github", { ...headers, ...await byGitHub(body, "a-secret") }, body);
   }
-  await until(() => space.lines("deployed").length > 0);
-  assert.deepEqual(space.lines("deployed"), ["b2; touch never"]);
+  await assertRan(space, "b2; touch never|", "c3|");
+});
+
+Deno.test("the GitLab recipe deploys pushes to main once, with either kind of token", async () => {
+  for (const secret of ["a-secret", `whsec_${btoa("k".repeat(32))}`]) {
+    using space = new Workspace();
+    const env = { ...ENDPOINT, GITLAB_SECRET: secret, DEPLOY_SCRIPT: script(space) };
+    await using daemon = listen(space, "gitlab-deploy", env);
+    const main = { object_kind: "push", ref: "refs/heads/main" };
+    const deliveries: [string, object][] = [
+      ["1", { ...main, object_kind: "tag_push", ref: "refs/tags/v1", after: "a1" }],
+      ["2", { ...main, after: "0".repeat(40), checkout_sha: null }],
+      ["3", { ...main, after: "b2" }],
+      ["3", { ...main, after: "b2" }],
+      ["4", { ...main, after: "c3" }],
+    ];
+    for (const [id, payload] of deliveries) {
+      const body = JSON.stringify(payload);
+      const proof = secret === "a-secret"
+        ? { "X-Gitlab-Token": secret, "Idempotency-Key": id }
+        : byGitLab(body, secret, id);
+      await post(daemon, "/hooks/gitlab", { ...JSON_TYPE, ...proof }, body);
+    }
+    await assertRan(space, "b2|", "c3|");
+  }
+});
+
+Deno.test("the Stripe recipe fulfils a session once, and only when it is paid", async () => {
+  using space = new Workspace();
+  const env = { ...ENDPOINT, STRIPE_SECRET: "whsec_a-secret", FULFIL_SCRIPT: script(space) };
+  await using daemon = listen(space, "stripe-checkout", env);
+  const events = [
+    ["evt_1", "checkout.session.completed", { id: "cs_debit", payment_status: "unpaid" }],
+    ["evt_2", "charge.succeeded", { id: "ch_1" }],
+    ["evt_3", "checkout.session.completed", { id: "cs_card", payment_status: "paid" }],
+    ["evt_3", "checkout.session.completed", { id: "cs_card", payment_status: "paid" }],
+    ["evt_4", "checkout.session.async_payment_succeeded", { id: "cs_debit", payment_status: "paid" }],
+  ];
+  for (const [id, type, object] of events) {
+    const body = JSON.stringify({ id, object: "event", type, data: { object } }, null, 2);
+    await post(daemon, "/hooks/stripe", { ...JSON_TYPE, ...await byStripe(body, env.STRIPE_SECRET) }, body);
+  }
+  await assertRan(space, "cs_card|", "cs_debit|");
+});
+
+Deno.test("the Slack command recipe hands its script what was typed, as one argument", async () => {
+  using space = new Workspace();
+  const env = { ...ENDPOINT, SLACK_SIGNING_SECRET: "a-secret", OPS_SCRIPT: script(space) };
+  await using daemon = listen(space, "slack-command", env);
+  const response_url = "https://slack.invalid/commands/1";
+  for (const [command, text] of [["/other", "a"], ["/ops", ""], ["/ops", "restart Köln & $(id)"]]) {
+    const body = String(new URLSearchParams({ command, text, user_id: "U1", response_url }));
+    const type = { "Content-Type": "application/x-www-form-urlencoded" };
+    await post(daemon, "/hooks/slack", { ...type, ...bySlack(body, "a-secret") }, body);
+  }
+  await assertRan(space, `U1||${response_url}|`, `U1|restart Köln & $(id)|${response_url}|`);
+});
+
+Deno.test("the Shopify recipe posts each paid order once, with all the digits of its id", async () => {
+  using space = new Workspace();
+  await using warehouse = new Receiver();
+  const env = { ...ENDPOINT, SHOPIFY_SECRET: "a-secret", WAREHOUSE_URL: warehouse.url };
+  await using daemon = listen(space, "shopify-orders", env);
+  const items = [{ sku: '7" pot', quantity: 2 }, { sku: null, quantity: 1 }];
+  const order = `{"id":820982911946154508,"line_items":${JSON.stringify(items)}}`;
+  const deliveries = [
+    ["1", "orders/create", order],
+    ["2", "orders/paid", order],
+    ["2", "orders/paid", order],
+    ["3", "orders/paid", '{"id":2,"line_items":[]}'],
+  ];
+  for (const [id, topic, body] of deliveries) {
+    const headers = { "X-Shopify-Webhook-Id": id, "X-Shopify-Topic": topic, "X-Shopify-Shop-Domain": "pots" };
+    await post(daemon, "/hooks/shopify", { ...JSON_TYPE, ...headers, ...byShopify(body, "a-secret") }, body);
+  }
+  const [first, second] = await warehouse.waitFor(2);
+  assert.match(first.body, /"order": 820982911946154508,/);
+  assert.deepEqual(JSON.parse(first.body).items, items);
+  assert.deepEqual(JSON.parse(second.body), { shop: "pots", order: 2, items: [] });
 });
 
 Deno.test("the heartbeat recipe alerts on a failed backup, and again when it has run", async () => {
@@ -88,8 +176,7 @@ Deno.test("the recipes combine as the manual says, and a chat hears of the heart
   const urls = { ALERT_URL: `${chat.url}/alert`, SLACK_URL: `${chat.url}/slack` };
   const env = { ...ENDPOINT, ...urls, GITHUB_SECRET: "a-secret" };
   await using daemon = space.start(["listen", ...files], { env });
-  const signature = `sha256=${createHmac("sha256", "a-secret").update("{}").digest("hex")}`;
-  await post(daemon, "/hooks/github", { "X-Hub-Signature-256": signature }, "{}");
+  await post(daemon, "/hooks/github", await byGitHub("{}", "a-secret"), "{}");
   await post(daemon, "/ping/prod/backup/fail", { Authorization: "Bearer a-token" });
   assert.deepEqual((await chat.waitFor(2)).map(({ path }) => path).sort(), ["/alert", "/slack"]);
 });

@@ -1,0 +1,31 @@
+# yaml-language-server: $schema=../../bellhop.schema.json
+# Tells a Slack channel of Alertmanager's alerts, and waits while Slack is down.
+# SLACK_URL is the channel's incoming webhook. BELLHOP_TOKEN guards the other routes.
+# ALERTMANAGER_TOKEN opens this hook alone. Put it in a file, and give Alertmanager this receiver:
+#   - name: bellhop
+#     webhook_configs:
+#       - url: http://127.0.0.1:8700/hooks/alertmanager
+#         http_config: { authorization: { credentials_file: /etc/prometheus/bellhop-hook-token } }
+# Name this file after any other that has an http section: only the last one counts.
+http:
+  listen: ${BELLHOP_LISTEN:-127.0.0.1:8700}
+  token: ${BELLHOP_TOKEN}
+  hooks:
+    alertmanager:
+      verify: { scheme: token, header: Authorization, secret: "${ALERTMANAGER_TOKEN}" }
+      # This is no repeat_key: a group keeps its key when it changes or resolves.
+      identifiers: { group: payload.groupKey, status: payload.status }
+
+listeners:
+  - name: alerts
+    event: alertmanager
+    # A group's resolution stays behind its firing while that waits.
+    order_by: identifier.group
+    triggers:
+      - type: webhook
+        url: "{{ env.SLACK_URL }}"
+        body_template: |
+          {"text": "{{#notification.payload.alerts}}*{{ labels.alertname | default: "An alert" | slack }}* is {{ status | slack }}{{#annotations.summary}}: {{ . | truncate: 500 | slack }}{{/annotations.summary}}\n{{/notification.payload.alerts}}"}
+        rate: 1/s
+        retries: 2
+        retry_for: 24h
