@@ -3,15 +3,18 @@ import {
   converted,
   type Fields,
   filledText,
+  flag,
   HEADER_NAME,
   mapOf,
   mapping,
+  oneOf,
   optional,
   refuse,
   secret,
   withDefault,
 } from "../model/fields.ts";
 import { parsePath, pathBelow, type ValuePath } from "../model/path.ts";
+import { encodingOf } from "../util/charset.ts";
 import { isLoopback } from "../util/host.ts";
 import { isObject } from "../util/json.ts";
 import { size } from "./quantities.ts";
@@ -35,18 +38,29 @@ const address = converted(v.string(ADDRESS_RULE), (written): Address => {
   return host ? { host, port: Number(port) } : refuse(ADDRESS_RULE);
 });
 
-const identifierSource = converted(filledText, (written): { header: string } | { path: ValuePath } => {
+type IdentifierSource = { header: string } | { query: string } | { path: ValuePath };
+
+const identifierSource = converted(filledText, (written): IdentifierSource => {
+  if (/^query\../.test(written)) return { query: written.slice("query.".length) };
   const [, header = ""] = /^header\.(.*)$/.exec(written) ?? [];
   if (HEADER_NAME.test(header)) return { header };
   const path = pathBelow("payload", parsePath(written));
-  return path ? { path } : refuse("must be header.NAME or payload.PATH");
+  return path ? { path } : refuse("must be header.NAME, query.NAME or payload.PATH");
 });
+
+const charset = converted(
+  filledText,
+  (name) => encodingOf(name) ? name.trim().toLowerCase() : refuse("must be a charset, such as iso-8859-1"),
+);
 
 // A blank `verify` or `token` is an error, and not "unset" as elsewhere: that would leave the door open.
 const hookEntries = {
   verify: v.optional(verifyField),
   repeat_key: optional(identifierSource),
   identifiers: withDefault(mapOf(identifierSource), {}),
+  format: optional(oneOf(["json", "form", "text"])),
+  charset: optional(charset),
+  keep_request: withDefault(flag, false),
 };
 
 const hook = converted(mapping(hookEntries), (hook) => {

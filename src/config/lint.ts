@@ -102,6 +102,24 @@ function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Findin
   }
 }
 
+function* lintForwards({ listeners, http }: LoadedConfig): Generator<Finding> {
+  for (const { place, triggers, event } of listeners) {
+    const hook = http && Object.hasOwn(http.hooks, event) ? http.hooks[event] : undefined;
+    if (!place || hook?.keep_request) continue;
+    for (const [index, { settings }] of triggers.entries()) {
+      if (settings.type !== "forward") continue;
+      const here = place.at("triggers", index);
+      // Another worker, or another file, may have the hook.
+      yield hook
+        ? finding("check-error", here.problem(`needs keep_request: true in http.hooks.${event}`))
+        : finding(
+          "warning",
+          here.problem(`has a request to send only if ${event} is a hook with keep_request`),
+        );
+    }
+  }
+}
+
 function* lintJournalListeners({ listeners, journal }: LoadedConfig): Generator<Finding> {
   const names = new Set<string>();
   for (const { source, name, place, orderBy, concurrency, from } of listeners) {
@@ -176,6 +194,7 @@ export function lint(config: LoadedConfig, env: Env): Finding[] {
     ...lintHooks(config),
     ...lintServices(config),
     ...lintListeners(config, env),
+    ...lintForwards(config),
     ...lintJournalListeners(config),
   ];
 }

@@ -15,7 +15,9 @@ export interface HttpRequest {
   readonly method: string;
   readonly url: string;
   readonly headers: readonly Header[];
-  readonly body?: string;
+  /** Headers that came from another sender. Each character of a value is one byte, and goes out as that. */
+  readonly relayed?: readonly Header[];
+  readonly body?: string | Uint8Array<ArrayBuffer>;
   /** Follow a 301 or 302 even though that turns the request into a GET without a body. */
   readonly followAll?: boolean;
   /** The headers hold a signature, so the request is not repeated at another origin, without them. */
@@ -104,7 +106,8 @@ export class HttpSender {
   /** Resolves with the last reply once its headers are in. The caller reads or cancels the body. */
   async send(request: HttpRequest, signal?: AbortSignal): Promise<Reply> {
     let url = this.#parse(request.url);
-    request = { ...request, headers: request.headers.map(encodeHeader) };
+    const headers = request.headers.map(encodeHeader);
+    request = { ...request, headers: request.relayed?.concat(headers) ?? headers };
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       let reply: Reply;
       try {

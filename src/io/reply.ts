@@ -1,3 +1,4 @@
+import { otherCharsetOf } from "./media_type.ts";
 import { Tail } from "./tail.ts";
 
 const SHORT_BODY = 64 * 1024;
@@ -22,6 +23,11 @@ export class Reply {
     this.headers = response.headers;
     this.#body = response.body;
     this.#signal = signal;
+  }
+
+  /** The declared charset, if that is not UTF-8. */
+  get otherCharset(): string | undefined {
+    return otherCharsetOf(this.headers.get("content-type"));
   }
 
   /** Infinity if unknown. A compressed body's length says nothing of its size. */
@@ -56,7 +62,8 @@ export class Reply {
 
   /** The end of the body, or of what came before a break or an abort. */
   async tail(): Promise<Tail> {
-    const [tail, size] = [new Tail(), this.#size];
+    const size = this.#size;
+    const tail = new Tail(size === 0 ? undefined : this.otherCharset);
     if (!this.#body || size === 0) this.cancel();
     else {
       const reader = this.#body.getReader({ mode: "byob" });

@@ -1,3 +1,5 @@
+import { lenientDecoder } from "../util/charset.ts";
+import { utf8 } from "../util/text.ts";
 import { longestSecretBytes, redact } from "../model/secrets.ts";
 
 const TAIL_BYTES = 4096;
@@ -18,8 +20,15 @@ export class Tail {
   // Made on first use: most tails stay empty.
   #bytes: Uint8Array | undefined;
   #length = 0;
+  #decode: ((chunk: Uint8Array) => string) | undefined;
+
+  /** `charset` is given for text that is not UTF-8. */
+  constructor(charset?: string) {
+    if (charset) this.#decode = lenientDecoder(charset);
+  }
 
   add(chunk: Uint8Array): void {
+    if (this.#decode) chunk = utf8(this.#decode(chunk));
     // More is kept than is shown, to know a secret or a character that lies across the cut.
     this.#bytes ??= new Uint8Array(TAIL_BYTES + 1 + longestSecretBytes());
     const fresh = chunk.subarray(-this.#bytes.length);

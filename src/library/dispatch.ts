@@ -3,6 +3,7 @@ import { identifierConditions } from "../config/listeners.ts";
 import { unlessAborted } from "../util/abort.ts";
 import { formatPath } from "../model/fields.ts";
 import { parseJson } from "../util/json.ts";
+import type { KeptRequest } from "../model/kept_request.ts";
 import { bigIntAsNumber, notificationFrom, type Sequence } from "../model/notification.ts";
 import { runListener } from "../listener/listener.ts";
 import { type Item, withoutCursor } from "../model/source.ts";
@@ -19,6 +20,8 @@ export interface NotificationInput {
   readonly payload?: unknown;
   /** The JSON text that a `post` trigger forwards. */
   readonly cloudEvent?: string;
+  /** The request that a `forward` trigger sends. */
+  readonly request?: KeptRequest;
 }
 
 type Input = NotificationInput | Iterable<NotificationInput> | AsyncIterable<NotificationInput>;

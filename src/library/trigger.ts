@@ -62,6 +62,11 @@ export class Trigger {
     return triggerFrom({ type: "post", url });
   }
 
+  /** Sends the notification's `request`, with its bytes and headers unchanged. */
+  static forward(url: string): Trigger {
+    return triggerFrom({ type: "forward", url });
+  }
+
   /** Calls a function, and waits for it if it returns a promise. */
   static fn(call: TriggerFunction): Trigger {
     return triggerFrom({ type: "fn", call });

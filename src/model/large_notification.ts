@@ -41,6 +41,9 @@ function parsedOnDemand(parse: () => Notification): Notification {
     get cloudEvent() {
       return parsed().cloudEvent;
     },
+    get request() {
+      return parsed().request;
+    },
   };
 }
 

@@ -9,6 +9,7 @@ import {
   stringify,
   valueAt,
 } from "../util/json.ts";
+import { isKeptRequest, type KeptRequest } from "./kept_request.ts";
 import { sharedJson } from "./large_notification.ts";
 import { followPath, parsePath, pathBelow, type ValuePath } from "./path.ts";
 
@@ -23,6 +24,8 @@ export interface Notification {
   readonly payload: Json;
   /** The JSON text of the CloudEvent that carried it, if one did. */
   readonly cloudEvent?: string;
+  /** What a `forward` trigger sends, if its hook has `keep_request`. Templates cannot reach it. */
+  readonly request?: KeptRequest;
 }
 
 export function parseSequence(digits: string): Sequence | undefined {
@@ -47,7 +50,7 @@ export function bigIntAsNumber(_key: string, value: unknown): unknown {
   return typeof value === "bigint" ? numberFrom(String(value)) : value;
 }
 
-/** Reads the four-member form. `position` stands in for a missing sequence. */
+/** Reads the four-member form, and any kept request. `position` stands in for a missing sequence. */
 export function notificationFrom(value: Json, position: Sequence): Notification {
   if (!isObject(value)) throw new InputError("a notification must be a JSON object");
   const { event_type, payload = null } = value;
@@ -62,7 +65,8 @@ export function notificationFrom(value: Json, position: Sequence): Notification 
   if (sequence === undefined) {
     throw new InputError("sequence must be a whole number from 0 to 2^64-1, without quotes or a point");
   }
-  return { event_type, sequence, identifier, payload };
+  const notification = { event_type, sequence, identifier, payload };
+  return isKeptRequest(value.request) ? { ...notification, request: value.request } : notification;
 }
 
 /** The four members in Aviso's order, compact. */

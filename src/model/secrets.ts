@@ -1,5 +1,6 @@
 // The one registry of secrets, and the one redactor.
 // A secret is never forgotten: work that began before a reload may still quote the old one.
+import { decodeText } from "../util/charset.ts";
 import { type Decoded, decoded, ENCODINGS, percentDecoded, type Span } from "../util/encodings.ts";
 
 export const MASK = "***";
@@ -21,7 +22,12 @@ let longest = 0;
 function add(secret: string): void {
   if (secret.length < SHORTEST_SECRET) return;
   // A form writes a space as +. Servers read a header's UTF-8 as Latin-1, and shells escape it byte by byte.
-  for (const spelling of [secret, secret.replaceAll(" ", "+"), Buffer.from(secret).toString("latin1")]) {
+  // A reply that is UTF-8 and calls itself Latin-1 is read as Windows-1252.
+  const bytes = Buffer.from(secret);
+  const misread = bytes.length > secret.length
+    ? [bytes.toString("latin1"), decodeText(bytes, "latin1")!]
+    : [];
+  for (const spelling of [secret, secret.replaceAll(" ", "+"), ...misread]) {
     const start = spelling.slice(0, SHORTEST_SECRET);
     secrets.add(spelling);
     lengths.set(start, (lengths.get(start) ?? new Set<number>()).add(spelling.length));

@@ -5,6 +5,7 @@ import { type Shape, shapeOf } from "../delivery/list_ref.ts";
 import type { Owner, Route } from "../delivery/owner.ts";
 import { deliver } from "../io/deliver.ts";
 import { descriptorBudget } from "../io/descriptors.ts";
+import { encodeBody } from "../io/encode_body.ts";
 import { type Header, headerValue } from "../io/http.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { AttemptReport } from "../io/tail.ts";
@@ -54,7 +55,7 @@ async function send(
     url,
     method,
     headers,
-    body: alertBody(transition, target.body),
+    body: encodeBody(alertBody(transition, target.body), headerValue(headers, "content-type")),
     followAll,
     statusDecides: true,
   };

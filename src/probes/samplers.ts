@@ -1,5 +1,6 @@
 import { forPod, type Probe } from "../config/probes.ts";
 import type { Pod } from "../config/services.ts";
+import { lenientDecoder } from "../util/charset.ts";
 import type { Clock } from "../util/clock.ts";
 import { formatDuration } from "../util/duration.ts";
 import { shorten } from "../util/text.ts";
@@ -21,11 +22,15 @@ const SEARCHED_BYTES = 1024 * 1024;
 const STALL = 100;
 
 async function contains(reply: Reply, wanted: string): Promise<boolean> {
-  const decoder = new TextDecoder();
-  let [seen, size] = ["", 0];
+  // Many servers call every page Latin-1, and that is no outage: so it is searched as UTF-8 too.
+  const readings = [...new Set([reply.otherCharset, undefined])]
+    .map((charset) => ({ decode: lenientDecoder(charset), seen: "" }));
+  let size = 0;
   for await (const chunk of reply.chunks()) {
-    seen = seen.slice(-wanted.length) + decoder.decode(chunk, { stream: true });
-    if (seen.includes(wanted)) return true;
+    for (const reading of readings) {
+      reading.seen = reading.seen.slice(-wanted.length) + reading.decode(chunk);
+      if (reading.seen.includes(wanted)) return true;
+    }
     if ((size += chunk.length) > SEARCHED_BYTES) break;
   }
   return false;

@@ -3,7 +3,8 @@ import type { RouterRoute } from "hono/types";
 import type { Backend } from "./backend.ts";
 import { countRequests } from "./counting.ts";
 import { handlerOf, type RequestHandler, type Routing } from "./exchange.ts";
-import { checkAdmin, checkNotForeign, tokenGuard } from "./guards.ts";
+import { checkAdmin, checkNotForeign, holdsBearer, tokenGuard } from "./guards.ts";
+import { cloudEventsHandshake } from "./intake/handshakes.ts";
 import { addIntakeRoutes } from "./intake/routes.ts";
 import { errorReply, Refusal, withoutRepeats } from "./refusal.ts";
 import { addActionRoutes } from "./api/actions.ts";
@@ -39,7 +40,12 @@ export function createApp(backend: Backend): RequestHandler {
   );
   app.use(({ env: request, req: { path } }, next) => {
     if (path === "/healthz") return next();
-    checkNotForeign(request, () => isPage(path));
+    const handshake = path === "/events" && cloudEventsHandshake(request);
+    if (handshake) return Promise.resolve(handshake);
+    // Servers send Origin and Referer too. A browser adds neither a signature nor a Bearer token by itself.
+    const isServer = !request.headers.has("sec-fetch-site") &&
+      (signed.has(path) || (path === "/events" && holdsBearer(request, settings)));
+    if (!isServer) checkNotForeign(request, () => isPage(path));
     if (!signed.has(path)) checkToken(request);
     return next();
   });
@@ -67,6 +73,8 @@ export function createApp(backend: Backend): RequestHandler {
     if (!allowed) {
       return errorReply(new Refusal(404, "NOT_FOUND", "there is no such route or hook"), request, log);
     }
+    // Some senders try a hook's address first. Hono routes a HEAD as a GET, so it cannot have a route.
+    if (request.method === "HEAD" && path.startsWith("/hooks/")) return new Response(null);
     const refusal = new Refusal(405, "METHOD_NOT_ALLOWED", `this route takes ${allowed}`);
     const reply = errorReply(refusal, request, log);
     reply.headers.set("Allow", allowed);

@@ -60,6 +60,8 @@ export class Endpoint {
         "checkContinue",
         (message, response) => this.#serve(message, response, () => response.writeContinue()),
       );
+    // Past its default, headers are dropped in silence. Their size is limit enough.
+    this.#server.maxHeadersCount = 0;
     // Otherwise a client that shuts its side after the request, as netcat does, gets no reply.
     Object.assign(this.#server, { httpAllowHalfOpen: true });
   }

@@ -21,6 +21,11 @@ function holds({ headers }: Incoming, token: string | undefined): boolean {
   return token !== undefined && isSameSecret(authorizationToken(headers.get("authorization") ?? ""), token);
 }
 
+export function holdsBearer(request: Incoming, { token, admin_token }: HttpSettings): boolean {
+  return /^bearer /i.test(request.headers.get("authorization") ?? "") &&
+    (holds(request, token) || holds(request, admin_token));
+}
+
 /** Makes the guard of the routes that `http.token` opens. */
 export function tokenGuard(settings: HttpSettings): (request: Incoming) => void {
   const { token, admin_token } = settings;

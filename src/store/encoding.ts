@@ -6,8 +6,8 @@ import type { Position } from "../model/position.ts";
 import { timeOf } from "../util/time.ts";
 import type { Entry } from "./store.ts";
 
-export function encodeEntry({ event_type, identifier, payload, cloudEvent }: Entry): string {
-  return JSON.stringify({ event_type, identifier, payload, cloudEvent });
+export function encodeEntry({ event_type, identifier, payload, cloudEvent, request }: Entry): string {
+  return JSON.stringify({ event_type, identifier, payload, cloudEvent, request });
 }
 
 /** Throws an InputError for text that `encodeEntry` did not write. */

@@ -1,4 +1,5 @@
 import { asText, stringify, tryParseJson } from "../util/json.ts";
+import { encodeBody } from "../io/encode_body.ts";
 import { isFormType, isJsonType } from "../io/media_type.ts";
 import { TemplateError } from "./error.ts";
 import type { Expression, Node, Template } from "./parse.ts";
@@ -73,9 +74,13 @@ export function renderJson(template: Template, scope: Scope): string {
   return [-1, ...dropped].map((comma, index) => body.slice(comma + 1, dropped[index])).join("");
 }
 
-const FORM: Destination = { value: (value) => percentEncode(asText(value)) };
+function formDestination(contentType: string): Destination {
+  return { value: (value) => percentEncode(encodeBody(asText(value), contentType)) };
+}
 
 export function renderBody(template: Template, scope: Scope, contentType: string): string {
   if (isJsonBody(template, contentType)) return renderJson(template, scope);
-  return isFormType(contentType) ? render(template, scope, FORM) : renderText(template, scope);
+  return isFormType(contentType)
+    ? render(template, scope, formDestination(contentType))
+    : renderText(template, scope);
 }

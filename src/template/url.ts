@@ -4,7 +4,11 @@ import type { Template } from "./parse.ts";
 import { render, type Scope } from "./render.ts";
 
 /** Encodes every byte outside `A-Z a-z 0-9 - . _ ~`. */
-export function percentEncode(text: string): string {
+export function percentEncode(text: string | Uint8Array): string {
+  if (typeof text !== "string") {
+    return Buffer.from(text).toString("latin1")
+      .replace(/[^\w.~-]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`);
+  }
   return encodeURIComponent(text.toWellFormed())
     .replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`);
 }

@@ -1,10 +1,12 @@
 import { SECOND } from "../util/duration.ts";
 import type { Fields } from "../model/fields.ts";
 import { sha256 } from "../util/hash.ts";
+import { plural } from "../util/text.ts";
 import { type Notification, notificationJson } from "../model/notification.ts";
 import { isSecretHeader, MASK, redact } from "../model/secrets.ts";
 import { USER_AGENT } from "../model/version.ts";
 import { classify, deliver } from "../io/deliver.ts";
+import { encodeBody } from "../io/encode_body.ts";
 import { encodeHeader, type Header, headerValue, type HttpRequest, parseHttpUrl } from "../io/http.ts";
 import { checkSigningSecret, standardWebhook } from "../io/signature.ts";
 import { envUses, type Template } from "../template/parse.ts";
@@ -19,10 +21,16 @@ interface RequestShape {
   readonly method: string;
   readonly headers?: readonly HeaderTemplate[];
   /** Sent unless the user sets one. */
-  readonly contentType: string;
+  readonly contentType?: string;
   /** The template that the body is made from, if any. */
   readonly template?: Template;
-  body(scope: Scope & { notification: Notification }, contentType: string, template?: Template): string;
+  body?(scope: Scope & { notification: Notification }, contentType: string, template?: Template): string;
+  /** For a kind that passes on another sender's request: the parts that come from that. */
+  relay?(
+    notification: Notification,
+    url: string,
+    headers: readonly Header[],
+  ): Partial<Omit<HttpRequest, "headers">>;
 }
 
 /** Standard Webhooks headers. The id is the same on every retry and redelivery, so receivers can dedupe. */
@@ -35,7 +43,8 @@ async function signatureHeaders(
   const signers = await Promise.all(secrets.map(standardWebhook)).catch((error) => {
     throw classify(error);
   });
-  const id = `msg_${sha256(`${url}\n${body}\n${notificationJson(notification)}`).slice(0, 32)}`;
+  const content = typeof body === "string" ? body : sha256(body);
+  const id = `msg_${sha256(`${url}\n${content}\n${notificationJson(notification)}`).slice(0, 32)}`;
   return [
     ["webhook-id", id],
     ["webhook-timestamp", String(Math.floor(now / SECOND))],
@@ -53,20 +62,34 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
 
   function renderHeaders(scope: Scope): Header[] {
     const headers = headerTemplates.map(([name, value]): Header => [name, renderText(value, scope)]);
-    if (method !== "GET" && headerValue(headers, "content-type") === undefined) {
+    if (method !== "GET" && shape.contentType && headerValue(headers, "content-type") === undefined) {
       headers.push(["Content-Type", shape.contentType]);
     }
-    if (headerValue(headers, "user-agent") === undefined) headers.push(["User-Agent", USER_AGENT]);
     return headers;
   }
 
   function renderRequest(scope: Scope & { notification: Notification }): HttpRequest & { headers: Header[] } {
     const url = renderUrl(settings.url, scope);
     const headers = renderHeaders(scope);
-    const body = method === "GET"
+    const type = headerValue(headers, "content-type")!;
+    const body = method === "GET" || !shape.body
       ? undefined
-      : shape.body(scope, headerValue(headers, "content-type")!, template);
-    return { method, url, headers, body, followAll: settings.follow_redirects, signed: !!settings.sign };
+      : encodeBody(shape.body(scope, type, template), type);
+    const request = {
+      method,
+      url,
+      headers,
+      body,
+      followAll: settings.follow_redirects,
+      signed: !!settings.sign,
+    };
+    const relay = shape.relay?.(scope.notification, url, headers);
+    if (
+      (headerValue(headers, "user-agent") ?? headerValue(relay?.relayed ?? [], "user-agent")) === undefined
+    ) {
+      headers.push(["User-Agent", USER_AGENT]);
+    }
+    return relay ? { ...request, ...relay } : request;
   }
 
   /** Throws as an attempt would for a request that it cannot build. */
@@ -102,16 +125,19 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
       };
     },
     describe(notification, env) {
-      const { url, headers, body } = renderRequest({ notification, env });
+      const { method, url, headers, relayed = [], body } = renderRequest({ notification, env });
       const { origin } = validate(url, headers, { notification, env });
       const contentType = headerValue(headers, "content-type") ?? "";
       const masked = { notification, env: maskedEnv(env) };
       return [
         `${method} ${envUses(settings.url).length > 0 ? MASK : `${origin}/${MASK}`}`,
+        ...relayed.map(([name, value]) => `${name}: ${isSecretHeader(name) ? MASK : value}`),
         ...headers.map(([name, value], index) => `${name}: ${index < headerTemplates.length ? MASK : value}`),
         ...settings.sign ? [`webhook-signature: ${MASK}`] : [],
         ...body === undefined
           ? []
+          : !shape.body
+          ? [`${plural(body.length, "byte")}, as they came`]
           : redact(shape.body(masked, contentType, template && maskedTemplate(template))).trimEnd().split(
             "\n",
           ),

@@ -47,7 +47,7 @@ export const headersField: Field<HeaderTemplate[]> = withDefault(
   {},
 );
 
-/** The keys that webhook, teams and post share. */
+/** The keys that webhook, teams, post and forward share. */
 export const requestFields = {
   url: urlField,
   timeout: withDefault(positiveDuration, "30s"),

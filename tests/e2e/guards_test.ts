@@ -65,7 +65,10 @@ Deno.test("what a foreign page made a browser send gets 403, even with the token
     { Referer: "http://other.example/page" },
   ];
   for (const headers of foreign) {
-    for (const line of ROUTES) assert.equal(await statusOf(site, line, { ...own, ...headers }), 403, line);
+    // CloudEvents senders name their origin, and only a browser says Sec-Fetch-Site.
+    for (const line of ROUTES.filter((line) => line !== "POST /events" || headers["Sec-Fetch-Site"])) {
+      assert.equal(await statusOf(site, line, { ...own, ...headers }), 403, line);
+    }
   }
   const ours: Record<string, string>[] = [{}, { "Sec-Fetch-Site": "same-origin" }, {
     Origin: "http://bell.example:8700",

@@ -157,7 +157,7 @@ Deno.test("a hook that could not be trusted is a load error", async () => {
     words: verify("standard-webhooks", "not base64!"),
     hollow: { verify: null },
     probe: {},
-    query: { identifiers: { a: "query.a" } },
+    cookie: { identifiers: { a: "cookie.a" } },
   };
   await using site = new Site({ http: { token: "t0ken", hooks } });
   const result = await site.run(["listen"], { env: { BLANK: " " } });

@@ -50,6 +50,7 @@ function triggersFor(url: string): Record<string, object | null> {
     },
     teams: { ...request, title_template: "{{ env.BODY }}" },
     post: { ...request, headers },
+    forward: { ...request, headers },
   };
 }
 
@@ -82,7 +83,7 @@ Deno.test("no trigger kind, alert or restart shows a secret in the log, the stor
     headers: { "X-Auth": "${ALERT}" },
     body: { token: secret("alert-body") },
   };
-  const hooks = { git: { verify: { scheme: "github", secret: "${HOOK}" } } };
+  const hooks = { in: { keep_request: true }, git: { verify: { scheme: "github", secret: "${HOOK}" } } };
   site.configure({
     probes: { liveness: { ...FAILING, period: "1h" } },
     restart: SPILL,
@@ -94,9 +95,7 @@ Deno.test("no trigger kind, alert or restart shows a secret in the log, the stor
 
   const daemon = await site.listen(site.start(["listen", "-vv"], { env }));
   const authorization = `Bearer ${env.ADMIN}`;
-  await site.post("/api/v1/notification", { event_type: "in", identifier: {}, payload: 1 }, {
-    authorization,
-  });
+  await site.post("/hooks/in", 1, { authorization });
   const failing = Object.values(triggers).filter(Boolean).length + 1;
   await until(async () => (await site.parked()).length === failing, () => daemon.stderr);
   await daemon.waitForStderr(/the restart of .* failed.*ADMIN=\*\*\*.*echoed/);

@@ -25,6 +25,14 @@ const everyView = (value: unknown) =>
     inspect(value, { showHidden: true, depth: 9, customInspect: false }),
   ].join("\n");
 
+Deno.test("forward sends the request that a notification is given with", async () => {
+  await using receiver = new Receiver();
+  const request = { method: "PUT", headers: [["X-Sign", "a"]], base64: btoa(" {} ") };
+  await dispatch([Trigger.forward(receiver.url).header("X-Via", "script")], { event_type: "in", request });
+  const [{ method, headers, body }] = receiver.requests;
+  assert.deepEqual([method, headers["x-sign"], headers["x-via"], body], ["PUT", "a", "script", " {} "]);
+});
+
 Deno.test("a built webhook sends its request, with a repeated header, and leaves its base unchanged", async () => {
   await using receiver = new Receiver([429]);
   const base = Trigger.webhook(`${receiver.url}/{{ notification.sequence }}`).header("X-Tag", "a");

@@ -3,10 +3,12 @@ import { InputError } from "../../util/errors.ts";
 import { isObject } from "../../util/json.ts";
 import { didYouMean } from "../../util/spelling.ts";
 import { shorten } from "../../util/text.ts";
+import { charsetOf } from "../../io/media_type.ts";
 import type { Backend } from "../backend.ts";
 import type { Routing } from "../exchange.ts";
 import { BodyReader } from "../intake/body.ts";
-import { bodyText, jsonBody, opensAsJson } from "../intake/content.ts";
+import { bodyText, jsonBody, opensAsJson, textOf } from "../intake/content.ts";
+import { fieldsOf, queryOf } from "../intake/form.ts";
 
 const LARGEST_BODY = 16 * 1024;
 
@@ -19,13 +21,18 @@ export function parametersOf<Name extends string>(
   { clock }: Pick<Backend, "clock">,
   names: readonly Name[],
 ): Promise<Partial<Record<Name, string>>> {
-  return new BodyReader(LARGEST_BODY, clock).with(request, (body) => {
+  return new BodyReader(LARGEST_BODY, clock).with(request, ({ unpack }) => {
+    const body = unpack();
+    const charset = charsetOf(request.headers.get("content-type"));
     const text = bodyText(request.headers, body);
     const json = opensAsJson(text) ? jsonBody(request.headers, body) : undefined;
     if (json !== undefined && !isObject(json)) throw new InputError("the body must be a JSON object");
     const given = [
-      ...new URL(request.url).searchParams,
-      ...json ? Object.entries(json) : new URLSearchParams(text.trim()),
+      ...fieldsOf(queryOf(request.url), (bytes) => textOf(bytes, "the query")),
+      ...json
+        ? Object.entries(json)
+        : fieldsOf(Buffer.from(body).toString("latin1").replace(/\r?\n$/, ""), (bytes) =>
+          textOf(bytes, "a field", charset)),
     ];
     const parameters: Partial<Record<Name, string>> = {};
     for (const [written, value] of given) {

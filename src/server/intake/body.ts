@@ -3,12 +3,24 @@ import { SECOND } from "../../util/duration.ts";
 import { InputError } from "../../util/errors.ts";
 import type { Incoming } from "../exchange.ts";
 import { Refusal } from "../refusal.ts";
+import { unpack } from "./unpack.ts";
 
 const SHORT_BODY = 64 * 1024;
 // A client gets this long, and a second more for each `SLOWEST_RATE` bytes that it has sent.
 const BODY_DEADLINE = 10 * SECOND;
 const SLOWEST_RATE = 128 * 1024;
 const LEAST_BUDGET = 64 * 1024 * 1024;
+
+function tooMany(): Refusal {
+  return new Refusal(503, "SERVICE_UNAVAILABLE", "too many large requests at once; send it again later");
+}
+
+export interface Body {
+  /** As it came. */
+  readonly bytes: Uint8Array;
+  /** Without its Content-Encoding. That can be much work, so call it once, and after any check of the sender. */
+  unpack(): Uint8Array;
+}
 
 /** Reads request bodies, within limits on their size, their time and the memory that all of them hold. */
 export class BodyReader {
@@ -17,17 +29,30 @@ export class BodyReader {
   constructor(private readonly maxBody: number, private readonly clock: Clock) {}
 
   /** The body counts against the budget until `use` has ended. */
-  async with<Result>(request: Incoming, use: (body: Uint8Array) => Promise<Result>): Promise<Result> {
+  async with<Result>(request: Incoming, use: (body: Body) => Promise<Result>): Promise<Result> {
     const encoding = request.headers.get("content-encoding");
-    if (encoding !== null && encoding !== "identity") {
-      throw new Refusal(415, "UNSUPPORTED_MEDIA_TYPE", "send the body without a Content-Encoding");
-    }
     const reading = { held: 0 };
     try {
-      return await use(await this.#read(request, reading));
+      const bytes = await this.#read(request, reading);
+      return await use({ bytes, unpack: () => encoding ? this.#unpack(bytes, encoding, reading) : bytes });
     } finally {
       this.#held -= reading.held;
     }
+  }
+
+  #unpack(bytes: Uint8Array, encoding: string, reading: { held: number }): Uint8Array {
+    const unpacked = unpack(bytes, encoding, this.maxBody);
+    if (unpacked === bytes || unpacked.length <= SHORT_BODY || this.#hold(unpacked.length, reading)) {
+      return unpacked;
+    }
+    throw tooMany();
+  }
+
+  /** Whether the budget covers these bytes too. */
+  #hold(size: number, reading: { held: number }): boolean {
+    reading.held += size;
+    this.#held += size;
+    return this.#held <= Math.max(LEAST_BUDGET, 4 * this.maxBody);
   }
 
   #tooLarge(): Refusal {
@@ -57,14 +82,8 @@ export class BodyReader {
         chunks.push(chunk);
         size += chunk.length;
         if (declared <= SHORT_BODY) return;
-        reading.held += chunk.length;
-        this.#held += chunk.length;
         if (size > this.maxBody) fail(this.#tooLarge());
-        else if (this.#held > Math.max(LEAST_BUDGET, 4 * this.maxBody)) {
-          fail(
-            new Refusal(503, "SERVICE_UNAVAILABLE", "too many large requests at once; send it again later"),
-          );
-        }
+        else if (!this.#hold(chunk.length, reading)) fail(tooMany());
       };
       let cancel = this.clock.after(BODY_DEADLINE, expire);
       body.on("data", take).on("error", () => fail(new InputError("the body broke off"))).on("end", () => {

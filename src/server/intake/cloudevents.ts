@@ -2,7 +2,7 @@
 import { notificationFromCloudEvent } from "../../model/cloudevent.ts";
 import { InputError, reasonOf } from "../../util/errors.ts";
 import { type Json, type JsonObject, tryParseJson } from "../../util/json.ts";
-import { isJsonType, mediaType } from "../../io/media_type.ts";
+import { isJsonType, isTextType, mediaType } from "../../io/media_type.ts";
 import type { Entry } from "../../store/store.ts";
 import { checkEventType, repeatKey } from "../../store/publishing.ts";
 import { bodyText, headerText, jsonBody, opensAsJson } from "./content.ts";
@@ -38,9 +38,10 @@ function binaryEvent(headers: RequestHeaders, body: Uint8Array): JsonObject {
   if (isJsonType(type)) {
     // The JavaScript SDK sends a string bare under this type.
     const text = bodyText(headers, body);
-    return { ...event, data: opensAsJson(text) ? jsonBody(headers, body) : tryParseJson(text) ?? text };
+    const data = opensAsJson(text) ? jsonBody(headers, body) : tryParseJson(text);
+    return { ...event, data: data === undefined ? text : data };
   }
-  return /^text\/|[/+]xml$/.test(type)
+  return isTextType(type)
     ? { ...event, data: bodyText(headers, body) }
     : { ...event, data_base64: Buffer.from(body).toString("base64") };
 }

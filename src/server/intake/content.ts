@@ -2,22 +2,36 @@
 import { isUtf8 } from "node:buffer";
 import { InputError } from "../../util/errors.ts";
 import { type Json, parseJson } from "../../util/json.ts";
-import { decodeUtf8 } from "../../util/text.ts";
+import { decodeText, encodingOf, UTF8 } from "../../util/charset.ts";
+import { charsetOf } from "../../io/media_type.ts";
 import type { RequestHeaders } from "../exchange.ts";
 import { refusedAs } from "../refusal.ts";
 
-/** Decodes by the declared charset, which is UTF-8 by default. */
-export function bodyText(headers: RequestHeaders, body: Uint8Array): string {
-  const [, charset = "utf-8"] = /;\s*charset="?([\w-]+)/i.exec(headers.get("content-type") ?? "") ?? [];
-  try {
-    return charset === "utf-8" ? decodeUtf8(body) : new TextDecoder(charset, { fatal: true }).decode(body);
-  } catch {
-    throw new InputError(`the body is not ${charset} text`);
-  }
+/** A hook's name, and its `charset` for text that declares none. */
+export interface AssumedCharset {
+  readonly hook: string;
+  readonly charset?: string;
 }
 
-export function jsonBody(headers: RequestHeaders, body: Uint8Array): Json {
-  return refusedAs("INVALID_JSON", () => parseJson(bodyText(headers, body)));
+/** Decodes by the declared charset, or else the hook's, or else as UTF-8. `what` names the text in a refusal. */
+export function textOf(bytes: Uint8Array, what: string, declared?: string, assumed?: AssumedCharset): string {
+  const charset = declared ?? assumed?.charset ?? UTF8;
+  const text = decodeText(bytes, charset);
+  if (text !== undefined) return text;
+  if (!encodingOf(charset)) throw new InputError(`the charset of ${what} is unknown`);
+  const key = assumed && `http.hooks.${assumed.hook}.charset`;
+  const advice = key ? `: for a sender that declares no charset, set ${key}` : "";
+  throw new InputError(
+    `${what} is not ${charset} text${declared ? ", as it is declared to be" : ""}${advice}`,
+  );
+}
+
+export function bodyText(headers: RequestHeaders, body: Uint8Array, assumed?: AssumedCharset): string {
+  return textOf(body, "the body", charsetOf(headers.get("content-type")), assumed);
+}
+
+export function jsonBody(headers: RequestHeaders, body: Uint8Array, assumed?: AssumedCharset): Json {
+  return refusedAs("INVALID_JSON", () => parseJson(bodyText(headers, body, assumed)));
 }
 
 export function opensAsJson(text: string): boolean {

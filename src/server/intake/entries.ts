@@ -1,13 +1,13 @@
 // From Aviso's publish request, and from a hook's request, to a journal entry.
 import type { Hook } from "../../config/http.ts";
-import { InputError } from "../../util/errors.ts";
-import { asText, isObject, type Json, type JsonObject, MAX_VALUES, tryParseJson } from "../../util/json.ts";
+import { asText, isObject, type Json, type JsonObject } from "../../util/json.ts";
 import { valueAtPath } from "../../model/path.ts";
-import { isFormType, isJsonType, mediaType } from "../../io/media_type.ts";
 import type { Entry } from "../../store/store.ts";
 import { checkEventType, repeatKey } from "../../store/publishing.ts";
-import { bodyText, headerText, jsonBody, opensAsJson } from "./content.ts";
-import type { RequestHeaders } from "../exchange.ts";
+import { headerText, jsonBody, textOf } from "./content.ts";
+import { queryValue } from "./form.ts";
+import { hookPayload } from "./payload.ts";
+import type { Incoming, RequestHeaders } from "../exchange.ts";
 import { Refusal, refusedAs } from "../refusal.ts";
 import { SCHEMES } from "../signatures/registry.ts";
 import { standardHeader } from "../signatures/standard_webhooks.ts";
@@ -45,46 +45,20 @@ export function publishedEntry(
   return { event_type, identifier, payload, repeatKey: deliveryKey(event_type, headers) };
 }
 
-function checkFieldCount(form: string): void {
-  let count = 1;
-  for (let at = form.indexOf("&"); at >= 0; at = form.indexOf("&", at + 1)) {
-    if (++count > MAX_VALUES) throw new InputError(`the form has more than ${MAX_VALUES} fields`);
-  }
-}
-
-function formPayload(text: string): Json {
-  // `curl -d` calls everything a form.
-  if (opensAsJson(text)) return tryParseJson(text) ?? text;
-  if (!/^[^\s=]+=/.test(text)) return text;
-  checkFieldCount(text);
-  const fields = Map.groupBy(new URLSearchParams(text), ([name]) => name);
-  const valueOf = (pairs: string[][]): Json =>
-    pairs.length > 1 ? pairs.map(([, value]) => value) : pairs[0][1];
-  const form = Object.fromEntries(fields.entries().map(([name, pairs]) => [name, valueOf(pairs)]));
-  // GitHub and Slack can wrap their JSON in one field.
-  const wrapped = fields.size === 1 && typeof form.payload === "string"
-    ? tryParseJson(form.payload)
-    : undefined;
-  return isObject(wrapped) ? wrapped : form;
-}
-
-function hookPayload(headers: RequestHeaders, body: Uint8Array): Json {
-  if (body.length === 0) return null;
-  const type = mediaType(headers);
-  if (isJsonType(type)) return jsonBody(headers, body);
-  const text = bodyText(headers, body);
-  return isFormType(type) ? formPayload(text) : text;
-}
-
-export function hookEntry(
+export async function hookEntry(
   name: string,
-  { identifiers, repeat_key, verify }: Hook,
-  headers: RequestHeaders,
+  hook: Hook,
+  { url, headers }: Incoming,
   body: Uint8Array,
-): Entry {
-  const payload = hookPayload(headers, body);
-  const read = (from: Hook["identifiers"][string]): Json | undefined =>
-    "header" in from ? headerText(headers, from.header) : valueAtPath(payload, from.path);
+): Promise<Entry> {
+  const { identifiers, repeat_key, verify, charset } = hook;
+  const assumed = { hook: name, charset };
+  const payload = await hookPayload(hook, assumed, headers, body);
+  function read(from: Hook["identifiers"][string]): Json | undefined {
+    if ("path" in from) return valueAtPath(payload, from.path);
+    if ("header" in from) return headerText(headers, from.header);
+    return queryValue(url, from.query, (bytes) => textOf(bytes, "the query", undefined, assumed));
+  }
   const identifier: JsonObject = {};
   for (const [key, from] of Object.entries(identifiers)) {
     const value = read(from);

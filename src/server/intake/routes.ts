@@ -1,11 +1,14 @@
 import type { Context, Hono } from "hono";
+import { lenientDecoder } from "../../util/charset.ts";
 import { shorten } from "../../util/text.ts";
+import { charsetOf } from "../../io/media_type.ts";
 import { receipt } from "../../store/publishing.ts";
 import type { Backend } from "../backend.ts";
 import { BodyReader } from "./body.ts";
 import { cloudEventEntries } from "./cloudevents.ts";
 import { jsonBody } from "./content.ts";
 import { hookEntry, publishedEntry } from "./entries.ts";
+import { requestKeeper } from "./keep.ts";
 import { jsonReply, type RequestHeaders, type Routing } from "../exchange.ts";
 import { Refusal } from "../refusal.ts";
 import { SCHEMES } from "../signatures/registry.ts";
@@ -26,7 +29,7 @@ export function addIntakeRoutes(
 ): void {
   const bodies = new BodyReader(settings.max_body, clock);
   const withBody = (take: Intake) => (context: Context<Routing>): Promise<Response> =>
-    bodies.with(context.env, (body) => take(body, context.env.headers, context));
+    bodies.with(context.env, (body) => take(body.unpack(), context.env.headers, context));
 
   app.post(
     "/api/v1/notification",
@@ -47,20 +50,23 @@ export function addIntakeRoutes(
 
   for (const [name, hook] of Object.entries(settings.hooks)) {
     const scheme = hook.verify && SCHEMES[hook.verify.scheme];
-    app.post(
+    const keep = hook.keep_request ? requestKeeper(hook, settings) : undefined;
+    app.on(
+      ["POST", "PUT", "PATCH"],
       `/hooks/${name}`,
-      withBody(async (body, headers, { env: { url } }) => {
-        const request = { url, headers, body };
-        const greeting = scheme?.unsignedHandshake?.(request);
-        if (greeting) return greeting;
-        scheme?.check(request, hook.verify!, clock.now());
-        const entry = hookEntry(name, hook, headers, body);
-        const answer = scheme?.handshake?.(entry.payload);
-        if (answer) return answer;
-        await journal.log.append([entry]);
-        requests.noteAccepted(name);
-        return scheme?.accepted?.() ?? accepted();
-      }),
+      ({ env }) =>
+        bodies.with(env, async ({ bytes, unpack }) => {
+          const request = { url: env.url, headers: env.headers, body: bytes };
+          const greeting = scheme?.unsignedHandshake?.(request);
+          if (greeting) return greeting;
+          scheme?.check(request, hook.verify!, clock.now());
+          const entry = await hookEntry(name, hook, env, unpack());
+          const answer = scheme?.handshake?.(entry.payload);
+          if (answer) return answer;
+          await journal.log.append([keep ? { ...entry, request: keep(env, bytes) } : entry]);
+          requests.noteAccepted(name);
+          return scheme?.accepted?.() ?? accepted();
+        }),
     );
   }
 
@@ -83,8 +89,10 @@ export function addIntakeRoutes(
   app.on(
     ["GET", "POST"],
     "/ping/:scope/:name/fail",
-    withBody((body, _headers, context) => {
-      const said = new TextDecoder().decode(body.subarray(0, 4 * LONGEST_PING_REASON)).trim();
+    withBody((body, headers, context) => {
+      // Refusing bad text would hide the failure.
+      const decode = lenientDecoder(charsetOf(headers.get("content-type")));
+      const said = decode(body.subarray(0, 4 * LONGEST_PING_REASON)).trim();
       return ping(context, `reported failure${said && `: ${shorten(said, LONGEST_PING_REASON)}`}`);
     }),
   );

@@ -1,0 +1,57 @@
+// What a hook with `keep_request` stores of a request.
+import type { Hook, HttpSettings } from "../../config/http.ts";
+import { secretPlace } from "../../config/verify.ts";
+import { percentDecoded } from "../../util/encodings.ts";
+import type { KeptRequest } from "../../model/kept_request.ts";
+import type { Incoming } from "../exchange.ts";
+import { authorizationToken, isSameSecret } from "../guards.ts";
+import { queryOf, unescaped } from "./form.ts";
+
+/** These describe one connection, and the next has its own. */
+const HOP_BY_HOP = new Set([
+  "connection",
+  "content-length",
+  "expect",
+  "host",
+  "http2-settings",
+  "keep-alive",
+  "proxy-authenticate",
+  "proxy-authorization",
+  "proxy-connection",
+  "te",
+  "trailer",
+  "transfer-encoding",
+  "upgrade",
+]);
+
+export function requestKeeper(
+  { verify }: Hook,
+  { token, admin_token }: HttpSettings,
+): (request: Incoming, body: Uint8Array) => KeptRequest {
+  const place = secretPlace(verify);
+  const tokens = [token, admin_token].filter((each) => each !== undefined);
+  const isToken = (given: string): boolean => tokens.some((each) => isSameSecret(given, each));
+
+  function isOwnParameter(field: string): boolean {
+    const [, name, value] = /^([^=]*)=?(.*)$/s.exec(field)!;
+    return unescaped(name).toString() === place.query || isToken(percentDecoded(value));
+  }
+
+  function isOwnHeader(name: string, value: string): boolean {
+    if (name === place.header || isToken(value) || isToken(authorizationToken(value))) return true;
+    // A proxy may repeat the request's URL, as in X-Original-URI.
+    return value.includes("?") && queryOf(value).split("&").some(isOwnParameter);
+  }
+
+  return ({ method, url, headers: given }, body) => {
+    const named = (given.get("connection") ?? "").toLowerCase().split(/\s*,\s*/);
+    const headers: [string, string][] = [];
+    for (let at = 0; at < given.raw.length; at += 2) {
+      const [name, value] = [given.raw[at].toLowerCase(), given.raw[at + 1]];
+      if (HOP_BY_HOP.has(name) || named.includes(name) || isOwnHeader(name, value)) continue;
+      headers.push([given.raw[at], value]);
+    }
+    const query = queryOf(url).split("&").filter((field) => !isOwnParameter(field)).join("&");
+    return { method, ...query && { query }, headers, base64: Buffer.from(body).toString("base64") };
+  };
+}
