@@ -150,13 +150,17 @@ Deno.test("hmac takes an algorithm, an encoding and a prefix", async () => {
 Deno.test("a hook's token opens that hook alone, and is kept nowhere", async () => {
   const secret = "s3cret+of/the=hook";
   await using site = await serving({
-    query: { verify: { scheme: "token", secret, query: "key" } },
-    header: { verify: { scheme: "token", secret, header: "X-Key" } },
+    query: {
+      verify: { scheme: "token", secret, query: "key" },
+      identifiers: { a: "query.a", uri: "header.x-original-uri" },
+      keep_request: true,
+    },
+    header: { verify: { scheme: "token", secret, header: "X-Key" }, keep_request: true },
     bearer: { verify: { scheme: "token", secret, header: "Authorization" } },
   });
   const cases = [
     [`/hooks/query?a=1&key=${encodeURIComponent(secret)}`, {}, 202],
-    [`/hooks/query?key=${secret}`, {}, 202],
+    [`/hooks/query?key=${secret}`, { "x-original-uri": `/in?key=${secret}&b=2` }, 202],
     [`/hooks/query?key=${secret}x`, {}, 401],
     ["/hooks/query?key=", {}, 401],
     ["/hooks/query", { key: secret, authorization: "Bearer t0ken" }, 401],
@@ -176,6 +180,8 @@ Deno.test("a hook's token opens that hook alone, and is kept nowhere", async () 
     const { body } = await site.request(path, { headers: { authorization: "Bearer t0ken" } });
     assert.doesNotMatch(JSON.stringify(body), /s3cret/);
   }
+  const identifiers = (await site.logged("query", 2)).map(({ identifier }) => identifier);
+  assert.deepEqual(identifiers, [{ a: "1" }, { uri: "/in?key=***&b=2" }]);
   assertHides(await site.daemon.stop(), "s3cret");
   const files = [...Deno.readDirSync(site.path("data"))].filter(({ isFile }) => isFile);
   assert.ok(files.some(({ name }) => name === "journal.db"));
@@ -217,7 +223,8 @@ Deno.test("a mistake in verify or repeat_key is a load error that says what is w
     j: [{ repeat_key: "id" }, "payload.PATH"],
     k: [{ ...verified("token", { header: "X-Key" }), identifiers: { a: "header.x-KEY" } }, "its own secret"],
     l: [{ ...verified("gitlab"), repeat_key: "header.X-Gitlab-Token" }, "its own secret"],
-    m: [{ verify: { secret: NEW } }, "scheme.* is required"],
+    m: [{ ...verified("token", { query: "key" }), identifiers: { a: "query.key" } }, "its own secret"],
+    n: [{ verify: { secret: NEW } }, "scheme.* is required"],
   };
   const hooks = Object.fromEntries(Object.entries(cases).map(([name, [hook]]) => [name, hook]));
   await using site = new Site({ http: { token: "t0ken", hooks } });

@@ -1,5 +1,6 @@
 // From Aviso's publish request, and from a hook's request, to a journal entry.
 import type { Hook } from "../../config/http.ts";
+import { secretPlace } from "../../config/verify.ts";
 import { asText, isObject, type Json, type JsonObject } from "../../util/json.ts";
 import { valueAtPath } from "../../model/path.ts";
 import type { Entry } from "../../store/store.ts";
@@ -11,6 +12,7 @@ import type { Incoming, RequestHeaders } from "../exchange.ts";
 import { Refusal, refusedAs } from "../refusal.ts";
 import { SCHEMES } from "../signatures/registry.ts";
 import { standardHeader } from "../signatures/standard_webhooks.ts";
+import { withoutQueryToken } from "../signatures/token.ts";
 
 function deliveryKey(event: string, headers: RequestHeaders): string | undefined {
   const id = standardHeader(headers, "id") || headers.get("x-github-delivery") ||
@@ -56,7 +58,10 @@ export async function hookEntry(
   const payload = await hookPayload(hook, assumed, headers, body);
   function read(from: Hook["identifiers"][string]): Json | undefined {
     if ("path" in from) return valueAtPath(payload, from.path);
-    if ("header" in from) return headerText(headers, from.header);
+    if ("header" in from) {
+      const value = headerText(headers, from.header);
+      return value && withoutQueryToken(value, secretPlace(verify).query);
+    }
     return queryValue(url, from.query, (bytes) => textOf(bytes, "the query", undefined, assumed));
   }
   const identifier: JsonObject = {};

@@ -1,4 +1,6 @@
 import type { TokenSettings } from "../../config/verify.ts";
+import { MASK } from "../../model/secrets.ts";
+import { percentDecoded } from "../../util/encodings.ts";
 import { authorizationToken } from "../guards.ts";
 import { headerText } from "../intake/content.ts";
 import { anyMatches, type HookRequest, type Scheme, unauthorized } from "./scheme.ts";
@@ -14,6 +16,15 @@ function readings({ url, headers }: HookRequest, { header, query }: TokenSetting
   }
   const value = headerText(headers, header);
   return value === undefined ? [] : [value, authorizationToken(value)];
+}
+
+/** Masks a query's token in a header's value: a proxy may repeat the URL, as in X-Original-URI. */
+export function withoutQueryToken(value: string, parameter: string | undefined): string {
+  if (parameter === undefined) return value;
+  return value.replace(
+    /(?<=^|[?&])([^?&=]*)=[^&]*/g,
+    (field, name: string) => percentDecoded(name) === parameter ? `${name}=${MASK}` : field,
+  );
 }
 
 export const token: Scheme<TokenSettings> = {
