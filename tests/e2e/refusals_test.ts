@@ -57,7 +57,7 @@ Deno.test("many different bad requests add no label, few lines and no problem", 
     await site.post(`/hooks/stranger${n}`, "1");
     await site.post(`/ping/stranger${n}/x`, "1");
     await site.post(`/hooks/quiet/?stranger=${n}`, `${" ".repeat(n)}{`, TOKEN);
-    await site.request("/hooks/quiet", { method: "PUT", headers: TOKEN });
+    await site.request("/hooks/quiet", { method: "DELETE", headers: TOKEN });
     await site.request(`/stranger${n}.ico`, { headers: TOKEN });
     await site.request("/", { headers: { accept: "text/html" } });
   }
