@@ -17,7 +17,13 @@ const MAX_GROWTH = 15;
 const secrets = new Set<string>();
 /** By their first characters, so that a search takes no longer for there being many secrets. */
 const lengths = new Map<string, Set<number>>();
+/** By `pairAt` a secret's start. Most places in a text are ruled out here, with no string made. */
+const mayStart = new Uint8Array(0x10000);
 let longest = 0;
+
+function pairAt(text: string, at: number): number {
+  return (text.charCodeAt(at) << 8 ^ text.charCodeAt(at + 1)) & 0xffff;
+}
 
 function add(secret: string): void {
   if (secret.length < SHORTEST_SECRET) return;
@@ -30,6 +36,7 @@ function add(secret: string): void {
   for (const spelling of [secret, secret.replaceAll(" ", "+"), ...misread]) {
     const start = spelling.slice(0, SHORTEST_SECRET);
     secrets.add(spelling);
+    mayStart[pairAt(spelling, 0)] = 1;
     lengths.set(start, (lengths.get(start) ?? new Set<number>()).add(spelling.length));
     longest = Math.max(longest, spelling.length);
   }
@@ -115,6 +122,7 @@ export function longestSecretBytes(): number {
 function findSecrets(view: Decoded, nesting: number, found: Span[]): Span[] {
   const { text } = view;
   for (let at = 0; at <= text.length - SHORTEST_SECRET; at++) {
+    if (!mayStart[pairAt(text, at)]) continue;
     for (const length of lengths.get(text.slice(at, at + SHORTEST_SECRET)) ?? []) {
       const fits = at + length <= text.length;
       if (fits && secrets.has(text.slice(at, at + length))) found.push(view.source([at, at + length]));
@@ -132,6 +140,7 @@ function findSecrets(view: Decoded, nesting: number, found: Span[]): Span[] {
  * The result starts at index `from`, with a mask if a secret lies across that.
  */
 export function redact(text: string, from = 0): string {
+  if (secrets.size === 0) return text.slice(from);
   const spans = findSecrets({ text, source: (span) => span }, NESTING, []);
   let [shown, at] = ["", from];
   for (const [start, end] of spans.sort((left, right) => left[0] - right[0])) {

@@ -5,7 +5,7 @@ import type { Statement } from "./executor.ts";
 /** The index is ordered by segment first. So new rows go to few pages, and old ones leave from few. */
 const SEGMENT = 32_768;
 const SLICE_ROWS = 1000;
-const SLICE_BYTES = 1024 * 1024;
+export const SLICE_BYTES = 1024 * 1024;
 
 /** Equal for values that a filter takes for equal, such as 12, 12.0 and "12". */
 function term(value: string): string {

@@ -3,7 +3,7 @@ import { decodeEntry } from "../encoding.ts";
 import type { NotificationList, Received, Scan } from "../history.ts";
 import type { Database } from "./database.ts";
 import type { Statement } from "./executor.ts";
-import { IdentifierIndex, measureSlice } from "./identifier_index.ts";
+import { IdentifierIndex, measureSlice, SLICE_BYTES } from "./identifier_index.ts";
 
 // A write waits for at most one slice in the Worker, and a delivery for one on the main thread.
 const [FIRST_SLICE, LARGEST_SLICE] = [64, 512];
@@ -72,7 +72,7 @@ export class SqliteNotificationList implements NotificationList {
     const { database, table } = this;
     const { event, since = -Infinity, contains } = scan;
     let upTo = Math.min(scan.upTo, await this.end());
-    for (let limit = FIRST_SLICE; upTo > scan.after; limit = Math.min(2 * limit, LARGEST_SLICE)) {
+    for (let limit = FIRST_SLICE; upTo > scan.after;) {
       const { after, positions } = await this.#candidates(scan, upTo, limit);
       const [chosen, ...values] = allOf(
         positions
@@ -97,8 +97,11 @@ export class SqliteNotificationList implements NotificationList {
         positions !== undefined && ["+sequence >= ?", slice.lowest],
         contains ? containing(contains) : false,
       ]);
-      yield (await database.longRows<Row>(`${this.#select} WHERE ${where} ${newestFirst}`, ...bound))
-        .flatMap(receivedOf);
+      const rows = await database.longRows<Row>(`${this.#select} WHERE ${where} ${newestFirst}`, ...bound);
+      yield rows.flatMap(receivedOf);
+      // SQLite passes over a row far quicker than we decode one.
+      const most = rows.length > slice.count / 8 ? LARGEST_SLICE : 8 * LARGEST_SLICE;
+      limit = Math.ceil(Math.min(2 * limit, most, 0.9 * SLICE_BYTES * slice.count / slice.bytes));
       upTo = positions && slice.count === positions.length ? after : slice.lowest - 1;
       // Without a Worker, SQLite answers with no turn of the event loop.
       await new Promise(setImmediate);
