@@ -16,6 +16,7 @@ class MemoryJournal {
   readonly log = this;
   readonly records = this;
   readonly leases = this;
+  readonly history = { isOn: false, settle: () => Promise.resolve() };
   readonly timers: Timers;
   #followers = new Map<string, (key: string, value: unknown) => void>();
   #tables = new Map<string, Map<string, unknown>>();
