@@ -238,3 +238,26 @@ Deno.test("http.token shows which key unlocks the rest, and a changed token read
   await page.getByRole("alert").getByRole("button", { name: "Sign in" }).click();
   await page.getByRole("heading", { name: "Not signed in" }).waitFor();
 });
+
+Deno.test("signing in unlocks a waiting delivery's view, where the keyboard can drop it", async () => {
+  using space = new Workspace();
+  await using receiver = new Receiver();
+  receiver.otherwise = 503;
+  const password = "for-operators";
+  await using daemon = await Reloadable.start(space, {
+    http: { ...ANY_PORT, admin_token: password },
+    listeners: [{ name: "ship", event: "deploy", triggers: [sequenceTo(receiver.url, { retry_for: "1h" })] }],
+  });
+  await daemon.publish("deploy", { tag: "v2" });
+  await daemon.statusWhen(({ waiting }) => waiting.count === 1);
+  await using tab = await openTab(daemon.url, { httpCredentials: { username: "me", password } });
+  const { page } = tab;
+  await tab.follow("Sign in with it");
+  await tab.follow("ship → webhook[0]");
+  assert.match(await page.locator("main").innerText(), /Waiting.*503.*"tag": "v2"/s);
+  await page.getByRole("button", { name: /^Drop/ }).press("Enter");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await tab.told("Dropped: deploy@1");
+  assert.equal((await daemon.status()).waiting.count, 0);
+});

@@ -1,6 +1,5 @@
 // Runs in the browser, after Idiomorph. The server draws every view; this keeps it fresh and works the buttons.
 const PAUSES = { "": 3000, often: 1000, action: 500, typing: 200 };
-const REFRESH_TIMEOUT = 10_000;
 // No row moves for this long after a click, so that the next click lands where it was aimed.
 const STILL_TIME = 1000;
 
@@ -16,6 +15,8 @@ const [base, main, unreachable, favicon, dialog] = [
 const root = location.origin +
   (base.dataset.view ? new URL(base.href).pathname : location.pathname.replace(/\/?$/, "/"));
 base.href = root;
+// A search may read the whole journal.
+const timeout = find("#filters") ? 120_000 : 10_000;
 
 /** This tab's actions, with their subjects. Those under way are stored, so that they follow it to another view. */
 const asked = new Map(JSON.parse(sessionStorage.getItem(root) ?? "[]"));
@@ -96,7 +97,7 @@ async function load(signal) {
   }
 }
 
-async function refresh(timeout = REFRESH_TIMEOUT) {
+async function refresh() {
   clearTimeout(timer);
   loading?.abort();
   const { signal } = loading = new AbortController();
@@ -163,7 +164,7 @@ function search(form) {
   history.replaceState(null, "", url);
   for (const field of form.elements) typedIn.delete(field);
   main.ariaBusy = "true";
-  refresh(6 * REFRESH_TIMEOUT);
+  refresh();
 }
 
 main.addEventListener("click", (event) => {

@@ -122,9 +122,15 @@ export async function renderView(
   request: Incoming,
   params: Visit["params"],
 ): Promise<Response> {
+  const left = new AbortController();
+  const leave = (): void => left.abort();
+  const socket = request.body.socket.once("end", leave);
+  using cleanup = new DisposableStack();
+  cleanup.defer(() => socket.off("end", leave));
   const visit: Visit = {
     backend,
     params,
+    left: left.signal,
     // Read first, so that an action that has ended is never shown beside the state from before it.
     actions: backend.actions.list(),
     status: await backend.status(),

@@ -26,9 +26,10 @@ export function eventPath(id: string): string {
 export function identifierTags(identifier: JsonObject, most = Infinity): Html[] {
   return Object.entries(identifier).slice(0, most).map(([key, value]) => {
     const text = `${key}=${asText(value)}`;
-    const canSearch = typeof value !== "object" && text.length <= LONGEST_TAG && !/[.=]/.test(key);
+    const path = /^[\w-]+$/.test(key) ? `identifier.${key}` : `identifier[${JSON.stringify(key)}]`;
+    const canSearch = typeof value !== "object" && text.length <= LONGEST_TAG;
     return canSearch
-      ? html`<a class="tag" href="${linkTo("events", { where: `identifier.${text}` })}">${text}</a>`
+      ? html`<a class="tag" href="${linkTo("events", { where: `${path}=${asText(value)}` })}">${text}</a>`
       : html`<span class="tag">${shorten(text, LONGEST_TAG)}</span>`;
   });
 }

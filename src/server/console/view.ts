@@ -11,6 +11,8 @@ export interface Visit {
   /** The `:name` parts of the view's path. */
   readonly params: Readonly<Record<string, string>>;
   readonly isAdmin: boolean;
+  /** Aborted when the browser no longer waits for the answer. */
+  readonly left: AbortSignal;
   /** The newest first. */
   readonly actions: readonly ActionStatus[];
 }

@@ -1,6 +1,7 @@
 import { html } from "hono/html";
 import { type EventSummary, OUTCOMES } from "../../../history/events.ts";
 import { parseQuery } from "../../../history/query.ts";
+import { InputError } from "../../../util/errors.ts";
 import { plural, shorten } from "../../../util/text.ts";
 import { choiceField, orComplaint, searchForm, textField } from "../controls.ts";
 import { eventPath, identifierTags, VERDICTS } from "../notification.ts";
@@ -24,15 +25,15 @@ function row({ id, outcome, received_at, identifier, payload }: EventSummary): H
   `;
 }
 
-async function results({ backend: { history, clock }, query }: Visit): Promise<Html> {
+async function results({ backend: { history, clock }, query, left }: Visit): Promise<Html> {
   const wanted = parseQuery((name) => query.getAll(name), clock.now());
-  const { events, next } = await history.list({ ...wanted, limit: PAGE });
-  const empty = next ? "None of the events searched so far matches. Older goes on." : "No event matches.";
+  const { events, next } = await history.list({ ...wanted, limit: PAGE }, left);
+  if (left.aborted) throw new InputError("the search was cut off");
   return card({
     id: "events",
     title: plural(events.length, "event"),
     summary: next ? "newest first, and there are older ones" : "newest first",
-    body: html`${events.length > 0 ? html`<ul>${events.map(row)}</ul>` : note(empty)}${
+    body: html`${events.length > 0 ? html`<ul>${events.map(row)}</ul>` : note("No event matches.")}${
       pager("events", query, "cursor", next, ["Newest", "Older"])
     }`,
   });
