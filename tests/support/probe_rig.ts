@@ -59,6 +59,10 @@ class MemoryJournal {
     };
   }
 
+  async write(changes: { table: string; key: string; value: unknown }[]) {
+    for (const { table, key, value } of changes) await this.table(table).update(key, () => value);
+  }
+
   take(name: string) {
     if (this.#claims.has(name)) return Promise.resolve(undefined);
     this.#claims.add(name);
