@@ -214,7 +214,7 @@ Deno.test("on a phone the banner leads to a pod that is down, and every parked r
   assert.equal(await page.locator("#parked li").count(), 50);
   await tab.follow("Next page");
   assert.equal(await page.locator("#parked li").count(), 10);
-  await page.goto(`${daemon.url}/events/?event=deploy`);
+  await page.goto(`${daemon.url}/history/?event=deploy`);
   await tab.follow("Older");
   assert.equal(await page.locator("#events li").count(), 10);
   await tab.follow(/^deploy@1$/);

@@ -13,7 +13,7 @@ import type { Content, View, Visit } from "./view.ts";
 
 const TABS: readonly { path: string; label: string; mark?(visit: Visit): Html | false }[] = [
   { path: "", label: "Status", mark: ({ status }) => !status.ok && icon("bad") },
-  { path: "events", label: "Events" },
+  { path: "history", label: "Events" },
   {
     path: "parked",
     label: "Parked",

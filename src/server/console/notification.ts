@@ -19,7 +19,7 @@ export const VERDICTS: Record<Outcome | DeliveryStory["outcome"], Verdict> = {
 };
 
 export function eventPath(id: string): string {
-  return `events/${segment(id)}`;
+  return `history/${segment(id)}`;
 }
 
 /** Each identifier leads to the events that share it. */
@@ -29,7 +29,7 @@ export function identifierTags(identifier: JsonObject, most = Infinity): Html[] 
     const path = /^[\w-]+$/.test(key) ? `identifier.${key}` : `identifier[${JSON.stringify(key)}]`;
     const canSearch = typeof value !== "object" && text.length <= LONGEST_TAG;
     return canSearch
-      ? html`<a class="tag" href="${linkTo("events", { where: `${path}=${asText(value)}` })}">${text}</a>`
+      ? html`<a class="tag" href="${linkTo("history", { where: `${path}=${asText(value)}` })}">${text}</a>`
       : html`<span class="tag">${shorten(text, LONGEST_TAG)}</span>`;
   });
 }

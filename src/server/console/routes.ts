@@ -7,8 +7,8 @@ type Loader = () => Promise<{ default: View }>;
 
 /** These take `http.admin_token`. Each is loaded at its first visit. */
 const VIEWS: Record<string, Loader> = {
-  "/events": () => import("./views/events.ts"),
-  "/events/:id": () => import("./views/event.ts"),
+  "/history": () => import("./views/events.ts"),
+  "/history/:id": () => import("./views/event.ts"),
   "/parked": () => import("./views/parked.ts"),
   "/parked/:id": () => import("./views/delivery.ts"),
   "/silences": () => import("./views/silences.ts"),

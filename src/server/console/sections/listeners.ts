@@ -60,7 +60,7 @@ function row(listener: ListenerStatus, place: number, { status: { time: now }, i
   const origin = `${event} from ${source === "aviso" ? "Aviso" : "the journal"}`;
   const position = cursor !== null && ` · cursor ${asText(cursor)}`;
   const recent = throughput.reduce((sum, count) => sum + count, 0);
-  const title = isAdmin ? html`<a href="${linkTo("events", { listener: name })}">${name}</a>` : name;
+  const title = isAdmin ? html`<a href="${linkTo("history", { listener: name })}">${name}</a>` : name;
   return html`
     <li id="${rowId("listener", place)}">
       ${badge(VERDICTS[state])}

@@ -34,7 +34,7 @@ async function results({ backend: { history, clock }, query, left }: Visit): Pro
     title: plural(events.length, "event"),
     summary: next ? "newest first, and there are older ones" : "newest first",
     body: html`${events.length > 0 ? html`<ul>${events.map(row)}</ul>` : note("No event matches.")}${
-      pager("events", query, "cursor", next, ["Newest", "Older"])
+      pager("history", query, "cursor", next, ["Newest", "Older"])
     }`,
   });
 }
