@@ -4,7 +4,7 @@ import type { Attempt, DeliveryStory, EventStory, Rejection } from "../../../his
 import { NotFound } from "../../../util/errors.ts";
 import { plural } from "../../../util/text.ts";
 import { actionButton, dropButton, isBusy, retryButton } from "../controls.ts";
-import { eventPath, identifierTags, jsonBlock, VERDICTS } from "../notification.ts";
+import { identifierTags, jsonBlock, VERDICTS } from "../notification.ts";
 import {
   badge,
   card,
@@ -18,6 +18,7 @@ import {
   moment,
   note,
   rowId,
+  segment,
 } from "../parts.ts";
 import type { Content, Visit } from "../view.ts";
 
@@ -27,6 +28,10 @@ const TEXTS = {
   stderr: "Standard error",
   error: "Error",
 } as const;
+
+function apiPath(id: string): string {
+  return `api/events/${segment(id)}`;
+}
 
 function attemptRow(attempt: Attempt, id: string, isLast: boolean): Html {
   const { at, duration_ms, status, exit_code, error } = attempt;
@@ -59,13 +64,15 @@ function deliveryRow(delivery: DeliveryStory, place: number, eventId: string, vi
     html`<div class="actions">${dropButton(visit, failed_id, subject)}${
       retryButton(visit, failed_id, subject)
     }</div>`;
+  // Where none is on record, there may still have been some.
+  const count = attempts.length > 0 ? plural(attempts.length, "attempt") : "No attempt is on record";
   const tries = attempts.map((each, index) =>
     attemptRow(each, rowId("attempt", place, index), index === attempts.length - 1)
   );
   return html`
     <li id="${rowId("step", place)}">
       ${badge(VERDICTS[outcome])}
-      <div class="name"><b>${title}</b><small>${plural(attempts.length, "attempt")}</small></div>
+      <div class="name"><b>${title}</b><small>${count}</small></div>
       ${tries.length > 0
         ? html`<div class="attempts">${tries}</div>`
         : reason && html`<p class="reason">${reason}</p>`}
@@ -93,7 +100,7 @@ function replayButtons({ id, event_type, filtered }: EventStory, visit: Visit): 
       id: rowId("replay", listener ?? ""),
       label: listener ? `Replay to ${listener}` : names.length > 1 ? "Replay to all" : "Replay",
       subject: id,
-      path: linkTo(`api/${eventPath(id)}/replay`, { listener }),
+      path: linkTo(`${apiPath(id)}/replay`, { listener }),
       question: `Run the triggers of ${listener ?? names.join(", ")} again for ${id}?`,
       look: listener ? undefined : "primary",
       busy: !listener && isBusy(visit, "replay", id) && "Replaying…",
@@ -105,17 +112,19 @@ export default async function event(visit: Visit): Promise<Content> {
   const story = await visit.backend.history.show(visit.params.id);
   if (!story) throw new NotFound("there is no such event, or it is past the retention");
   const { id, outcome, received_at, identifier, payload, deliveries, filtered } = story;
-  const json = `api/${eventPath(id)}`;
+  const json = apiPath(id);
   const steps = [
     ...deliveries.map((each, place) => deliveryRow(each, place, id, visit)),
     ...filtered.map(rejectionRow),
   ];
   const tags = identifierTags(identifier);
+  const offNote = !visit.backend.journal.history.isOn &&
+    note(html`<code>journal.history</code> is false, so no attempts are being recorded.`);
   const cards = [{
     id: "story",
     title: "Deliveries",
     summary: "in trigger order",
-    body: steps.length > 0 ? html`<ul>${steps}</ul>` : note("No delivery is on record."),
+    body: html`${steps.length > 0 ? html`<ul>${steps}</ul>` : note("No delivery is on record.")}${offNote}`,
   }, {
     id: "notification",
     title: "Notification",
