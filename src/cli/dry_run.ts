@@ -14,10 +14,10 @@ export function dryRun(listener: Listener, onFault: () => void): Listener {
     settings: { type: spec.settings.type, retries: 0, required: true },
     describe: spec.describe,
     open: ({ stdout, env }) => ({
-      attempt(notification) {
+      async attempt(notification) {
         let lines: string[];
         try {
-          lines = spec.describe(notification, env);
+          lines = await spec.describe(notification, env);
           const { retry_for } = spec.settings;
           if (retry_for) lines = [...lines, `retry_for: ${formatDuration(retry_for)}`];
         } catch (error) {

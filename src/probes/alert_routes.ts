@@ -5,7 +5,7 @@ import { type Shape, shapeOf } from "../delivery/list_ref.ts";
 import type { Owner, Route } from "../delivery/owner.ts";
 import { deliver } from "../io/deliver.ts";
 import { descriptorBudget } from "../io/descriptors.ts";
-import { encodeBody } from "../io/encode_body.ts";
+import { encodeBody, loadEncoder } from "../io/encode_body.ts";
 import { type Header, headerValue } from "../io/http.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { AttemptReport } from "../io/tail.ts";
@@ -51,11 +51,13 @@ async function send(
   const headers: Header[] = target.headers.filter(([name]) => name.toLowerCase() !== "user-agent");
   if (headerValue(headers, "content-type") === undefined) headers.push(["Content-Type", "application/json"]);
   headers.push(["User-Agent", "voodu-deploy-webhook"]);
+  const type = headerValue(headers, "content-type");
+  await loadEncoder(type);
   const request = {
     url,
     method,
     headers,
-    body: encodeBody(alertBody(transition, target.body), headerValue(headers, "content-type")),
+    body: encodeBody(alertBody(transition, target.body), type),
     followAll,
     statusDecides: true,
   };

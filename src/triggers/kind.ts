@@ -47,7 +47,7 @@ export interface Behaviour {
   /** `listener` is the listener's name, if the user gave it one. */
   open(runtime: Runtime, listener: string | undefined): Action;
   /** Lines that say what an attempt would do, with secrets masked. */
-  describe(notification: Notification, env: Env): string[];
+  describe(notification: Notification, env: Env): string[] | Promise<string[]>;
   /** Throws if an attempt is bound to fail in this environment. */
   rehearse?(env: Env): void;
   /** What is legal and probably unintended, by the key that it is written at. */

@@ -6,7 +6,7 @@ import { type Notification, notificationJson } from "../model/notification.ts";
 import { isSecretHeader, MASK, redact } from "../model/secrets.ts";
 import { USER_AGENT } from "../model/version.ts";
 import { classify, deliver } from "../io/deliver.ts";
-import { encodeBody } from "../io/encode_body.ts";
+import { encodeBody, loadEncoder } from "../io/encode_body.ts";
 import { encodeHeader, type Header, headerValue, type HttpRequest, parseHttpUrl } from "../io/http.ts";
 import { checkSigningSecret, standardWebhook } from "../io/signature.ts";
 import { envUses, type Template } from "../template/parse.ts";
@@ -68,10 +68,13 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
     return headers;
   }
 
-  function renderRequest(scope: Scope & { notification: Notification }): HttpRequest & { headers: Header[] } {
+  async function renderRequest(
+    scope: Scope & { notification: Notification },
+  ): Promise<HttpRequest & { headers: Header[] }> {
     const url = renderUrl(settings.url, scope);
     const headers = renderHeaders(scope);
     const type = headerValue(headers, "content-type")!;
+    await loadEncoder(type);
     const body = method === "GET" || !shape.body
       ? undefined
       : encodeBody(shape.body(scope, type, template), type);
@@ -115,7 +118,7 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
       return {
         async attempt(notification, timeout, report) {
           const scope = { notification, env };
-          const request = renderRequest(scope);
+          const request = await renderRequest(scope);
           if (settings.sign) {
             const keys = secrets.map((secret) => renderText(secret, scope));
             request.headers.push(...await signatureHeaders(request, notification, keys, clock.now()));
@@ -124,8 +127,8 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
         },
       };
     },
-    describe(notification, env) {
-      const { method, url, headers, relayed = [], body } = renderRequest({ notification, env });
+    async describe(notification, env) {
+      const { method, url, headers, relayed = [], body } = await renderRequest({ notification, env });
       const { origin } = validate(url, headers, { notification, env });
       const contentType = headerValue(headers, "content-type") ?? "";
       const masked = { notification, env: maskedEnv(env) };

@@ -36,6 +36,11 @@ Deno.test("a trigger's body is in the charset that its Content-Type declares", a
     ["text/plain; charset=utf-16be", CITY, "\0K\0\xf6\0l\0n"],
     ["text/plain; charset=windows-1252", "{{ notification.payload.price }}\n", "5 \x80\n"],
     ["text/plain; charset=Shift_JIS", "{{ notification.payload.word }}", "\x83e\x83X\x83g"],
+    ["text/plain; charset=Big5", "十", "\xa4\x51"],
+    ["text/plain; charset=GB18030", "ö😀", "\x81\x30\x8b\x32\x94\x39\xfc\x36"],
+    ["text/plain; charset=EUC-JP", "ö", "\x8f\xab\xd3"],
+    ["text/plain; charset=cp850", CITY, "K\x94ln"],
+    ["text/plain; charset=utf-32be", "a", "\0\0\0a"],
     ["text/plain; charset=unheard-of", "plain\r\n", "plain\r\n"],
     ["application/x-www-form-urlencoded; charset=latin1", `city=${CITY}`, "city=K%F6ln"],
     ["application/json; charset=latin1", `["${CITY} €😀"]`, '["K\xf6ln \\u20ac\\ud83d\\ude00"]'],
@@ -45,6 +50,14 @@ Deno.test("a trigger's body is in the charset that its Content-Type declares", a
 
   const lacking = webhook(receiver.url, "text/plain; charset=iso-8859-1", "{{ notification.payload.price }}");
   assertFailed(await dispatch([lacking], input), "iso-8859-1 has no character U+20AC");
+  assertFailed(
+    await dispatch([webhook(receiver.url, "text/plain; charset=unheard-of", CITY)], input),
+    "is unknown",
+  );
+  const form = webhook(receiver.url, "application/x-www-form-urlencoded; charset=latin1", `city=${CITY}`);
+  const preview = await dispatch([form], input, { args: ["--dry-run"] });
+  assertSucceeded(preview);
+  assert.match(preview.stdout, /city=K%F6ln/);
   assert.equal(receiver.bodies.length, cases.length);
 });
 
