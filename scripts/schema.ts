@@ -5,6 +5,7 @@ import { httpField } from "../src/config/http.ts";
 import { journalField } from "../src/config/journal.ts";
 import { listenerField } from "../src/config/listeners.ts";
 import { assetsField } from "../src/config/load.ts";
+import { schedulesField } from "../src/config/schedules.ts";
 import { serviceField } from "../src/config/services.ts";
 import { settingFields } from "../src/config/settings.ts";
 import { listOf, mapping, optional } from "../src/model/fields.ts";
@@ -44,6 +45,7 @@ function mergingNull(_key: string, node: JsonSchema | null): JsonSchema | null {
 const configField = mapping({
   ...settingFields,
   listeners: optional(listOf(listenerField)),
+  schedules: optional(schedulesField),
   services: optional(listOf(serviceField(new Map()))),
   assets: assetsField,
   http: optional(httpField),
@@ -54,7 +56,9 @@ export function schemaText(): string {
   // Rules that JSON Schema cannot state, such as a template's syntax, are left to `bellhop check`.
   const schema = toJsonSchema(configField, { errorMode: "ignore", overrideSchema: refine });
   const sections = schema.properties as Record<string, JsonSchema>;
-  for (const key of ["services", "http", "journal"]) sections[key] = allowingVariables(sections[key]);
+  for (const key of ["schedules", "services", "http", "journal"]) {
+    sections[key] = allowingVariables(sections[key]);
+  }
   const merged = JSON.parse(JSON.stringify({ title: "bellhop configuration", ...schema }), mergingNull);
   return `${JSON.stringify(merged, null, 2)}\n`;
 }

@@ -75,7 +75,15 @@ export function loadWithInline(session: Session, { outline = false } = {}): Load
   }
   const config = session.config.loadOutline();
   const listener = echoListener(config, event, identifiers);
-  return { ...config, files: [], listFiles: [], listeners: [listener], services: [], http: undefined };
+  return {
+    ...config,
+    files: [],
+    listFiles: [],
+    listeners: [listener],
+    schedules: [],
+    services: [],
+    http: undefined,
+  };
 }
 
 export function noListeners(command: string): UsageError {

@@ -31,7 +31,7 @@ function daemonLines({ running, pid, started_at, reload_error }: DaemonStatus): 
 }
 
 export function statusText(
-  { problems, journal, daemons, listeners, hooks, deliveries, probes, parked, waiting }: Status,
+  { problems, journal, daemons, listeners, hooks, schedules, deliveries, probes, parked, waiting }: Status,
 ): string {
   const running = daemons.flatMap(daemonLines);
   const head = [
@@ -56,6 +56,13 @@ export function statusText(
       "REFUSED": ({ refused }) => refused,
       "LAST REFUSAL": ({ last_refusal }) => last_refusal && seconds(last_refusal.at),
       "REASON": ({ last_refusal }) => last_refusal && `${last_refusal.code} ${last_refusal.reason}`,
+    }),
+    section(schedules, {
+      "SCHEDULE": ({ name }) => name,
+      "CRON": ({ cron }) => cron,
+      "TIMEZONE": ({ timezone }) => timezone,
+      "LAST FIRING": ({ last_firing }) => seconds(last_firing),
+      "NEXT FIRING": ({ next_firing }) => seconds(next_firing),
     }),
     section(deliveries, {
       "DELIVERIES OF": ({ listener }) => listener,

@@ -76,7 +76,8 @@ function readsSecret(source: object, verify: Verify | undefined): boolean {
     ("query" in source && source.query === query);
 }
 
-const hookName = v.pipe(
+/** Of a hook or a schedule. */
+export const eventName = v.pipe(
   v.string(),
   v.regex(/^\w[\w.-]{0,63}$/, "must be a name of letters, digits, -, _ or ."),
   v.check((name) => !OWN_EVENTS.includes(name), "is one of bellhop's own events"),
@@ -94,7 +95,7 @@ const entries = {
     converted(size, (bytes) => bytes <= MAX_BODY ? bytes : refuse("must be at most 256MiB")),
     "25MiB",
   ),
-  hooks: withDefault(mapOf(withDefault(hook, {}), hookName), {}),
+  hooks: withDefault(mapOf(withDefault(hook, {}), eventName), {}),
 };
 
 export type Hook = Fields<typeof hookEntries>;

@@ -7,6 +7,7 @@ import { signingSecretWarning } from "../io/signature.ts";
 import { envUses } from "../template/parse.ts";
 import { renderText } from "../template/render.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
+import { cronProblems } from "./cron.ts";
 import type { Problem } from "./error.ts";
 import { isExposed } from "./http.ts";
 import { filterWarnings, pathWarning } from "./lint_filters.ts";
@@ -74,6 +75,18 @@ function* lintHooks({ listeners, http, lostHooks }: LoadedConfig): Generator<Fin
   for (const place of lostHooks) {
     yield finding("warning", place.problem("is not served: a later file's http replaces this one"));
   }
+}
+
+function* lintSchedules({ schedules, listeners }: LoadedConfig): Generator<Finding> {
+  for (const { name, place } of schedules) {
+    if (listeners.some(({ event, source }) => event === name && source === "journal")) continue;
+    yield finding("warning", place.problem("has no listener: its firings are stored and not acted on"));
+  }
+}
+
+/** Apart from `lint`, since it may have to load croner. */
+export async function lintCronLines({ schedules }: LoadedConfig): Promise<Finding[]> {
+  return (await cronProblems(schedules)).map((problem) => finding("error", problem));
 }
 
 function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Finding> {
@@ -192,6 +205,7 @@ export function lint(config: LoadedConfig, env: Env): Finding[] {
   return [
     ...new Proxies(env).invalid.map((path) => finding("check-error", { path, message: PROXY_RULE })),
     ...lintHooks(config),
+    ...lintSchedules(config),
     ...lintServices(config),
     ...lintListeners(config, env),
     ...lintForwards(config),

@@ -18,6 +18,7 @@ import { httpField, type HttpSettings, OWN_EVENTS } from "./http.ts";
 import { CLUSTER_KEYS, journalField, type JournalSettings } from "./journal.ts";
 import { type Listener, type ListenerContext, readListener } from "./listeners.ts";
 import type { Asset, Assets } from "./on_probe.ts";
+import { readSchedules, type Schedule, scheduleNames } from "./schedules.ts";
 import { readServices, type Service } from "./services.ts";
 import { settingFields, type Settings, TOP_LEVEL_KEYS } from "./settings.ts";
 import { readExpanded } from "./variables.ts";
@@ -32,9 +33,10 @@ export interface LoadedConfig {
   readonly baseUrl: string | undefined;
   readonly listeners: readonly Listener[];
   readonly listenerContext: ListenerContext;
+  readonly schedules: readonly Schedule[];
   readonly services: readonly Service[];
   readonly http: HttpSettings | undefined;
-  /** Event types that only bellhop itself and its hooks may publish. */
+  /** Event types that only bellhop itself, its hooks and its schedules may publish. */
   readonly reservedEvents: readonly string[];
   readonly journal: JournalSettings;
   /** Hooks of an `http` section that a later file replaced, and which that file lacks. */
@@ -52,7 +54,7 @@ interface LoadOptions {
   readonly baseUrl?: string;
   /** Notifications come from a file, so every filter is applied here. */
   readonly readsFile?: boolean;
-  /** Leave out the services and `http` if they do not load. A shell often lacks the daemon's secrets. */
+  /** Leave out the schedules, services and `http` if they do not load. A shell often lacks the daemon's secrets. */
   readonly outline?: boolean;
 }
 
@@ -124,7 +126,7 @@ export function load(options: LoadOptions): LoadedConfig {
   const baseUrl = options.baseUrl ?? (settings.base_url || undefined);
   const httpPlace = section("http");
   const hooks = hookNames(httpPlace);
-  const reservedEvents = [...OWN_EVENTS, ...hooks];
+  const reservedEvents = [...OWN_EVENTS, ...hooks, ...tops.flatMap(scheduleNames)];
   const lostHooks = tops.map((top) => top.at("http")).flatMap((place) =>
     hookNames(place).filter((name) => !hooks.includes(name)).map((name) => place.at("hooks", name))
   );
@@ -142,6 +144,7 @@ export function load(options: LoadOptions): LoadedConfig {
   const journal = readJournal(section("journal"), env);
 
   const essential = problems.length;
+  const schedules = readSchedules(base, given, hooks, env);
   const services = readServices(itemsOf("services"), readAssets(tops), env);
   const http = httpPlace && readExpanded(httpPlace, httpField, env);
   if (options.outline) problems.length = essential;
@@ -155,6 +158,7 @@ export function load(options: LoadOptions): LoadedConfig {
     baseUrl,
     listeners,
     listenerContext,
+    schedules,
     services,
     http,
     reservedEvents,

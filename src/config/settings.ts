@@ -68,6 +68,7 @@ export type Settings = Fields<typeof settingFields>;
 export const TOP_LEVEL_KEYS = [
   ...Object.keys(settingFields),
   "listeners",
+  "schedules",
   "services",
   "assets",
   "http",

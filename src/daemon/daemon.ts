@@ -19,6 +19,7 @@ import { ListenerPool, type PoolOptions } from "./listeners.ts";
 import { needsJournal, nextPlan, type Plan } from "./plan.ts";
 import { Port } from "./port.ts";
 import { Reporter } from "./reporter.ts";
+import { Schedules } from "./schedules.ts";
 import { pruneOutages } from "./stale_outages.ts";
 
 interface DaemonOptions extends Omit<PoolOptions, "observe" | "pausedSince"> {
@@ -35,6 +36,7 @@ export class Daemon {
   #journal: Store | undefined;
   #cursors: Cursors | undefined;
   #prober: Prober | undefined;
+  #schedules = new Schedules();
   #actions: DaemonActions | undefined;
   #pauses = new Pauses(() => this.options.stop.aborted || this.pool.applyPauses());
   #journalHealth: JournalHealth;
@@ -62,7 +64,10 @@ export class Daemon {
   }
 
   get isBusy(): boolean {
-    return this.pool.hasRunning || this.#port.isOpen || this.plan.config.services.length > 0;
+    const { services, schedules, listeners } = this.plan.config;
+    // Once every listener has stopped, schedules alone must not hide that from a service manager.
+    const onlySchedules = schedules.length > 0 && listeners.length === 0;
+    return this.pool.hasRunning || this.#port.isOpen || services.length > 0 || onlySchedules;
   }
 
   async start(): Promise<void> {
@@ -104,11 +109,11 @@ export class Daemon {
   }
 
   /** If `replan` throws, or its plan cannot be taken on, this rejects and the old one stays in force. */
-  reload(replan: () => Plan): Promise<void> {
+  reload(replan: () => Promise<Plan>): Promise<void> {
     return this.#mutex.take("config", async () => {
       try {
         if (this.options.stop.aborted) return;
-        await this.#apply(nextPlan(this.plan, replan));
+        await this.#apply(await nextPlan(this.plan, replan));
         this.#reporter.reloadError = null;
       } catch (error) {
         this.#reporter.reloadError = reasonOf(error);
@@ -129,6 +134,9 @@ export class Daemon {
     if (needsJournal(config)) this.#journal ??= await plan.openJournal(this.#journalHealth.onRefusal);
     const journal = this.#journal;
     if (port && config.http) this.#actions ??= await this.#openActions(journal!);
+    const schedules = journal && await this.#schedules.prepare(journal, plan);
+    // A listener that runs once ends with what is stored when it is prepared.
+    if (once) await schedules?.fireOnce();
     const listeners = await this.pool.prepare(config.listeners, {
       runtime,
       journal,
@@ -139,6 +147,7 @@ export class Daemon {
       await attempt(async () => {
         await journal.log.limitSize(config.journal.max_size);
         await register(journal, config);
+        await schedules!.finishClaims();
         await this.#pauses.follow(journal);
         if (!once) await this.#reporter.follow(journal);
         // The first look at a table takes a write, and the status must not wait behind a lock for that.
@@ -150,6 +159,7 @@ export class Daemon {
     this.plan = plan;
     if (journal) journal.history.settings = config.journal;
     listeners.commit();
+    if (!once) schedules?.commit(this.options.stop);
     if (journal && !once && (config.http || config.services.length > 0)) {
       this.#prober ??= new Prober(journal, runtime, this.#reporter.stats.observe);
     }
@@ -219,6 +229,7 @@ export class Daemon {
       stopped.abort();
       await this.#port.close();
     });
+    await this.#schedules.close();
     await this.#actions?.idle();
     await this.#periodicTasks.close();
     await this.#pauses.close();

@@ -21,8 +21,8 @@ export interface Plan {
   findJournal(): Promise<Store | undefined>;
 }
 
-export function needsJournal({ listeners, services, http, journal }: LoadedConfig): boolean {
-  return Boolean(http) || journal.history === true || services.length > 0 ||
+export function needsJournal({ listeners, schedules, services, http, journal }: LoadedConfig): boolean {
+  return Boolean(http) || journal.history === true || services.length > 0 || schedules.length > 0 ||
     listeners.some(({ source, onFailure, triggers }) =>
       source === "journal" || onFailure === "park" || triggers.some(({ settings }) => settings.retry_for)
     );
@@ -34,11 +34,11 @@ function storesOf({ dataDir, config: { settings, journal } }: Plan): string {
 }
 
 /** Makes the plan that follows `current`. Throws if a running daemon cannot take it on. */
-export function nextPlan(current: Plan, replan: () => Plan): Plan {
+export async function nextPlan(current: Plan, replan: () => Promise<Plan>): Promise<Plan> {
   // At a start an absent config file counts as empty. Here that would drop what it holds.
   const gone = current.config.files.find((file) => !statIfExists(file));
   if (gone) throw new BellhopError(`cannot read ${gone}: no such file`);
-  const plan = replan();
+  const plan = await replan();
   if (storesOf(plan) === storesOf(current)) return plan;
   throw new BellhopError("data_dir, state_file and the journal's connection can only change with a restart");
 }

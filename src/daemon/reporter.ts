@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { settingsOf } from "../config/schedules.ts";
 import { reasonOf } from "../util/errors.ts";
 import { isoTime } from "../util/time.ts";
 import { KeyedMutex } from "../util/keyed_mutex.ts";
@@ -64,6 +65,7 @@ export class Reporter {
       owners: supervisors.flatMap(({ ownerId }) => ownerId ?? []),
       listeners: supervisors.map(listenerStatus),
       hooks: this.requests.hookStatuses(plan.config.http?.hooks),
+      schedules: plan.config.schedules.map(settingsOf),
       deliveries: this.stats.all().map(deliveryStatus),
     };
   }

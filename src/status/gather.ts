@@ -1,3 +1,4 @@
+import type { ScheduleSettings } from "../config/schedules.ts";
 import { serviceKey } from "../config/services.ts";
 import { reasonOf } from "../util/errors.ts";
 import { numberFrom } from "../util/json.ts";
@@ -15,6 +16,7 @@ import { stateTable } from "../probes/state_store.ts";
 import { isReportedDown } from "../probes/machine.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
 import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
+import { scheduleStatuses } from "./schedules.ts";
 import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status, WaitingStatus } from "./status.ts";
 import { NOTHING_WAITS, waitingProblems, waitingStatus } from "./waiting.ts";
 
@@ -25,6 +27,8 @@ interface StatusSources {
   /** Listeners to show even if no snapshot has them. */
   readonly listeners: readonly (Reader & Pick<ListenerStatus, "source">)[];
   readonly services: readonly ServiceOutline[];
+  /** Schedules to show even if no running daemon has them. */
+  readonly schedules?: readonly ScheduleSettings[];
   /** The snapshots of the other daemons that use the journal, if `snapshots` leaves them out. */
   otherSnapshots?(): readonly Snapshot[];
   samplesOf?(series: Series): readonly number[];
@@ -153,13 +157,16 @@ async function readWaiting(
   );
 }
 
-type Stored = Pick<Status, "listeners" | "probes" | "parked" | "waiting">;
+type Stored = Pick<Status, "listeners" | "schedules" | "probes" | "parked" | "waiting">;
 
 async function readStored(sources: StatusSources): Promise<Stored> {
   const { journal } = sources;
   const listeners = knownListeners(sources);
   const probes = await probeStatuses(sources);
-  if (!journal) return { listeners, probes, parked: { count: 0, items: [] }, waiting: NOTHING_WAITS };
+  const schedules = await scheduleStatuses(sources);
+  if (!journal) {
+    return { listeners, schedules, probes, parked: { count: 0, items: [] }, waiting: NOTHING_WAITS };
+  }
   const store = new ParkedStore(journal);
   const items = (await store.list(PARKED_SHOWN)).map(parkedStatus);
   const pauses = new Map(listeners.length > 0 ? await pauseTable(journal).list() : []);
@@ -167,6 +174,7 @@ async function readStored(sources: StatusSources): Promise<Stored> {
     listeners: await Promise.all(
       listeners.map((listener) => withCursorStatus(withPause(listener, pauses.get(listener.name)), journal)),
     ),
+    schedules,
     probes,
     parked: { count: items.length < PARKED_SHOWN ? items.length : await store.count(), items },
     waiting: await readWaiting(

@@ -1,5 +1,6 @@
 // The shape of `bellhop status --json` and `/api/status`.
 // Times are ISO 8601, and nothing here holds a secret.
+import type { ScheduleSettings } from "../config/schedules.ts";
 import type { Json } from "../util/json.ts";
 
 export interface ListenerStatus {
@@ -43,6 +44,13 @@ export interface HookStatus {
   readonly refused: number;
   /** `code` is the HTTP status. */
   readonly last_refusal: { readonly at: string; readonly code: number; readonly reason: string } | null;
+}
+
+export interface ScheduleStatus extends ScheduleSettings {
+  /** The `scheduled_at` of its latest notification. */
+  readonly last_firing: string | null;
+  /** Null if the line is invalid. */
+  readonly next_firing: string | null;
 }
 
 export interface ProbeStatus {
@@ -145,6 +153,7 @@ export interface Status {
   readonly listeners: readonly ListenerStatus[];
   readonly deliveries: readonly DeliveryStatus[];
   readonly hooks: readonly HookStatus[];
+  readonly schedules: readonly ScheduleStatus[];
   readonly probes: readonly ProbeStatus[];
   /** `items` holds the oldest 50. */
   readonly parked: { readonly count: number; readonly items: readonly ParkedStatus[] };
@@ -162,6 +171,8 @@ export interface Snapshot {
   readonly owners?: readonly string[];
   /** Absent in the file of an older daemon. */
   readonly hooks?: readonly HookStatus[];
+  /** Absent in the file of an older daemon. */
+  readonly schedules?: readonly ScheduleSettings[];
   readonly listeners: readonly ListenerStatus[];
   readonly deliveries: readonly DeliveryStatus[];
 }

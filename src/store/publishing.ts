@@ -10,7 +10,9 @@ export function checkEventType(event: string, reserved: readonly string[]): void
     throw new InputError("the event type must be 1 to 256 printable characters");
   }
   if (reserved.includes(event)) {
-    throw new InputError(`the event type ${event} is reserved for bellhop itself or for a hook`);
+    throw new InputError(
+      `the event type ${event} is reserved for bellhop itself or for a hook or schedule`,
+    );
   }
 }
 

@@ -1,15 +1,29 @@
 import { ConfigError, formatProblem } from "../../config/error.ts";
-import { lint, withSeverity } from "../../config/lint.ts";
+import { lint, lintCronLines, withSeverity } from "../../config/lint.ts";
 import type { LoadedConfig } from "../../config/load.ts";
+import { parseCron } from "../../model/cron.ts";
 import { UsageError } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
+import { timestampOf } from "../../util/time.ts";
 import type { Session } from "../session.ts";
 import { writeLine } from "../stderr.ts";
 
-function summary({ listeners, services }: LoadedConfig, asJson: boolean): string {
+/** Each schedule's name, with the time in UTC. */
+function nextFirings({ schedules }: LoadedConfig, now: number): Promise<[string, string][]> {
+  return Promise.all(
+    schedules.map(async (each) => [each.name, timestampOf((await parseCron(each)).next(now))]),
+  );
+}
+
+function summary(
+  { listeners, services }: LoadedConfig,
+  firings: [string, string][],
+  asJson: boolean,
+): string {
   const triggers = listeners.flatMap(({ triggers }) => triggers);
   const counts = Object.entries({ listener: listeners.length, trigger: triggers.length });
   if (services.length > 0) counts.push(["service", services.length]);
+  if (firings.length > 0) counts.push(["schedule", firings.length]);
   const targets = services.flatMap(({ onProbe }) => [...onProbe.failure, ...onProbe.recovery]);
   const periods = [
     ...triggers.map(({ settings }) => settings.retry_for),
@@ -21,10 +35,18 @@ function summary({ listeners, services }: LoadedConfig, asJson: boolean): string
       ? plural(periods.length, "trigger or target", "triggers and targets")
       : plural(periods.length, "trigger");
     const note = mayWait > 0 ? `; retry_for on ${mayWait} of ${among}` : "";
-    return `ok: ${counts.map(([noun, count]) => plural(count, noun)).join(", ")}${note}`;
+    return [
+      `ok: ${counts.map(([noun, count]) => plural(count, noun)).join(", ")}${note}`,
+      ...firings.map(([name, time]) => `schedule ${name} fires next at ${time}`),
+    ].join("\n");
   }
   const members = Object.fromEntries(counts.map(([noun, count]) => [`${noun}s`, count]));
-  return JSON.stringify({ status: "ok", ...members, ...mayWait > 0 && { retry_for: mayWait } });
+  return JSON.stringify({
+    status: "ok",
+    ...members,
+    ...mayWait > 0 && { retry_for: mayWait },
+    ...firings.length > 0 && { next_firings: Object.fromEntries(firings) },
+  });
 }
 
 export async function check(session: Session): Promise<number> {
@@ -33,13 +55,14 @@ export async function check(session: Session): Promise<number> {
   session.tls.caCerts(config);
   // This reads the cluster's files, and does not connect.
   if (config.journal.url.length > 0) (await import("../../store/nats/connect.ts")).connector(config.journal);
-  const findings = lint(config, session.env);
+  const findings = [...lint(config, session.env), ...await lintCronLines(config)];
   for (const warning of withSeverity(findings, "warning", "listen-error")) {
     writeLine(`warning: ${formatProblem(warning)}`);
   }
   const errors = withSeverity(findings, "check-error", "error");
   if (errors.length > 0) throw new ConfigError(errors);
 
-  await session.stdout.write(`${summary(config, session.args.has("json"))}\n`);
+  const firings = await nextFirings(config, session.clock.now());
+  await session.stdout.write(`${summary(config, firings, session.args.has("json"))}\n`);
   return 0;
 }

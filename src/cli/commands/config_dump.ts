@@ -1,5 +1,6 @@
 import { serversOf } from "../../config/journal.ts";
 import { targetName } from "../../config/on_probe.ts";
+import { settingsOf } from "../../config/schedules.ts";
 import type { Service } from "../../config/services.ts";
 import { DEFAULT_HEARTBEAT_INTERVAL } from "../../config/settings.ts";
 import { formatYaml } from "../../config/yaml.ts";
@@ -64,6 +65,7 @@ export async function configDump(session: Session): Promise<number> {
         ),
       }
     )),
+    schedules: config.schedules.length > 0 ? config.schedules.map(settingsOf) : undefined,
     services: servicesThatWait(config.services),
   };
   const json = JSON.stringify(dump, null, 2);

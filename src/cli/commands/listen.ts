@@ -1,5 +1,5 @@
 import { ConfigError } from "../../config/error.ts";
-import { lint, withSeverity } from "../../config/lint.ts";
+import { lint, lintCronLines, withSeverity } from "../../config/lint.ts";
 import { DURATION_RULE, parseDuration } from "../../util/duration.ts";
 import { reasonOf, UsageError } from "../../util/errors.ts";
 import { Wakeup } from "../../util/wakeup.ts";
@@ -14,13 +14,16 @@ import { sayListenerFailed } from "../listener_failure.ts";
 import type { Session } from "../session.ts";
 import { dropLinesWhenBlocked, say } from "../stderr.ts";
 
-function makePlan(session: Session): Plan {
+async function makePlan(session: Session): Promise<Plan> {
   const { args } = session;
   const once = args.has("once");
   const config = loadWithInline(session);
-  const { listeners, services, http } = config;
-  if (listeners.length === 0 && (once || (services.length === 0 && !http))) throw noListeners("listen");
-  const problems = withSeverity(lint(config, session.env), "listen-error", "error");
+  const { listeners, schedules, services, http } = config;
+  if (listeners.length + schedules.length === 0 && (once || (services.length === 0 && !http))) {
+    throw noListeners("listen");
+  }
+  const findings = [...lint(config, session.env), ...await lintCronLines(config)];
+  const problems = withSeverity(findings, "listen-error", "error");
   if (problems.length > 0) throw new ConfigError(problems);
   session.config.warnAbout(config);
   const aviso = listeners.some(({ source }) => source === "aviso")
@@ -64,7 +67,7 @@ export async function listen(session: Session): Promise<number> {
   const startupTimeout = timeout === undefined ? DEFAULT_STARTUP_TIMEOUT : parseDuration(timeout);
   if (startupTimeout === undefined) throw new UsageError(`--startup-timeout ${DURATION_RULE}`);
   const from = positionFlag(session, "from");
-  const plan = makePlan(session);
+  const plan = await makePlan(session);
   const failed = new Wakeup();
   const daemon: Daemon = new Daemon(plan, {
     from,

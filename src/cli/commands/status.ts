@@ -38,6 +38,7 @@ export async function status(session: Session): Promise<number> {
     journal,
     snapshots: dataDir === undefined ? [] : readSnapshots(dataDir, session.clock.now()),
     listeners: [...config.listeners, ...readers.map((reader) => ({ ...reader, source: "journal" as const }))],
+    schedules: config.schedules,
     services: [...outlinesOf(config), ...journal ? await registered(journal, "services") : []],
   });
   await session.stdout.write(

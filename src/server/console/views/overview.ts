@@ -7,6 +7,7 @@ import { listenerSection } from "../sections/listeners.ts";
 import { parkedSection } from "../sections/parked.ts";
 import { probeSection } from "../sections/probes.ts";
 import { reloadSection } from "../sections/reload.ts";
+import { scheduleSection } from "../sections/schedules.ts";
 import type { Finding } from "../sections/section.ts";
 import { waitingSection } from "../sections/waiting.ts";
 import type { Content, Visit } from "../view.ts";
@@ -19,6 +20,7 @@ const SECTIONS = [
   waitingSection,
   parkedSection,
   hookSection,
+  scheduleSection,
   deliverySection,
 ];
 
