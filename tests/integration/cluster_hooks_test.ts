@@ -25,3 +25,25 @@ Deno.test("a provider's id and a repeat_key tell a repeat that reaches another w
     assert.deepEqual(await fleet.delivered(hook, 2), ['{"id":"a"}', '{"id":"b"}']);
   }
 });
+
+Deno.test("glob, contains, exists and paths in brackets choose among a hook's requests", async () => {
+  await using cluster = new NatsCluster();
+  await cluster.start();
+  await using fleet = new Fleet();
+  const listener = fleet.listener("push", {
+    identifiers: { ref: { glob: "refs/tags/*" } },
+    where: { 'payload["a.b"]': { contains: "x" }, "payload.l[0]": { exists: true } },
+    order_by: "payload.l[0]",
+  });
+  fleet.configure({
+    journal: { url: cluster.urls },
+    http: { listen: "127.0.0.1:0", hooks: { push: { identifiers: { ref: "payload.ref" } } } },
+    listeners: [listener],
+  });
+  const [worker] = await fleet.workers(1);
+  const wanted = { "a.b": ["x"], l: [1], ref: "refs/tags/v1" };
+  for (const change of [{ ref: "refs/heads/main" }, { "a.b": ["xy"] }, { l: [] }, {}]) {
+    assert.equal(await worker.post("/hooks/push", { ...wanted, ...change }), 202);
+  }
+  assert.deepEqual(await fleet.delivered("push", 1), [JSON.stringify(wanted)]);
+});
