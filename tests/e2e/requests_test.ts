@@ -66,7 +66,10 @@ Deno.test("a compressed body is unpacked, and one that is not whole is refused",
   assert.equal(await post(Buffer.concat([zlib.gzipSync("a"), zlib.gzipSync("b")]), "gzip"), 202);
   assert.equal(await post(PACKERS.br(zlib.gzipSync("[1]")), "gzip, identity, br", "application/json"), 202);
   assert.equal(await post(Buffer.from(text), "compress"), 415);
-  assert.deepEqual(await stored(site, "in"), [...Object.keys(PACKERS).map(() => text), "ab", [1]]);
+  assert.equal(await post(Buffer.from("Köln"), "UTF-8"), 202);
+  const raw = await site.post("/hooks/in", zlib.deflateRawSync(text), { "content-encoding": "deflate" });
+  assert.match(raw.body.message, /zlib header/);
+  assert.deepEqual(await stored(site, "in"), [...Object.keys(PACKERS).map(() => text), "ab", [1], "Köln"]);
 
   const published = zlib.gzipSync('{"event_type":"a","payload":1}');
   await site.post("/api/v1/notification", published, { "content-encoding": "gzip" });

@@ -12,6 +12,8 @@ const UNPACKERS = new Map(
 );
 type Encoding = Parameters<typeof UNPACKERS.get>[0];
 
+// Senders mistake the header for the charset's, and write UTF-8 there.
+const NOT_PACKED = /^(identity|utf-?8)?$/;
 const MOST_ENCODINGS = 3;
 
 function unsupported(message: string): Refusal {
@@ -32,13 +34,16 @@ function unpackOnce(packed: Uint8Array, encoding: Encoding, limit: number): Uint
       throw new Refusal(413, "PAYLOAD_TOO_LARGE", `the body unpacks to more than ${limit} bytes`);
     }
   }
-  throw unsupported(`the body is not one whole ${encoding} stream, as its Content-Encoding says`);
+  const form = { deflate: "deflate stream with a zlib header", zstd: "zstd frame" }[encoding as string];
+  throw unsupported(
+    `the body is not one whole ${form ?? `${encoding} stream`}, as its Content-Encoding requires`,
+  );
 }
 
 /** Stops at `limit` bytes. It is synchronous, so that only one body at a time can grow that large. */
 export function unpack(body: Uint8Array, contentEncoding: string, limit: number): Uint8Array {
   const encodings = contentEncoding.toLowerCase().split(/\s*,\s*/)
-    .filter((name) => name !== "" && name !== "identity") as Encoding[];
+    .filter((name) => !NOT_PACKED.test(name)) as Encoding[];
   if (encodings.length > MOST_ENCODINGS || !encodings.every((name) => UNPACKERS.has(name))) {
     throw unsupported(
       `the Content-Encoding must be gzip, deflate, br or zstd, and at most ${MOST_ENCODINGS} of them`,
