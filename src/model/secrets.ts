@@ -119,10 +119,14 @@ export function longestSecretBytes(): number {
   return longest * MAX_GROWTH;
 }
 
+function nextStart(text: string, from: number): number {
+  for (let at = from; at <= text.length - SHORTEST_SECRET; at++) if (mayStart[pairAt(text, at)]) return at;
+  return -1;
+}
+
 function findSecrets(view: Decoded, nesting: number, found: Span[]): Span[] {
   const { text } = view;
-  for (let at = 0; at <= text.length - SHORTEST_SECRET; at++) {
-    if (!mayStart[pairAt(text, at)]) continue;
+  for (let at = nextStart(text, 0); at >= 0; at = nextStart(text, at + 1)) {
     for (const length of lengths.get(text.slice(at, at + SHORTEST_SECRET)) ?? []) {
       const fits = at + length <= text.length;
       if (fits && secrets.has(text.slice(at, at + length))) found.push(view.source([at, at + length]));

@@ -3,6 +3,8 @@
 /** Finds one encoding's escapes, and says what each stands for. */
 export interface Encoding {
   readonly escape: RegExp;
+  /** A test that is quicker than the search. */
+  mayBeIn?(text: string): boolean;
   decode(escape: string): string;
 }
 
@@ -25,7 +27,10 @@ const shell: Encoding = { escape: /'\\''|'"'"'/g, decode: () => "'" };
 const percent: Encoding = {
   // One character at a time: a lead byte and those that continue it.
   escape: /%[0-7][\da-f]|%[c-f][\da-f](?:%[89ab][\da-f]){1,3}/gi,
-  decode: (escape) => Buffer.from(escape.replaceAll("%", ""), "hex").toString(),
+  decode: (escape) =>
+    escape.length === 3
+      ? String.fromCharCode(parseInt(escape.slice(1), 16))
+      : Buffer.from(escape.replaceAll("%", ""), "hex").toString(),
 };
 
 const html: Encoding = {
@@ -34,9 +39,40 @@ const html: Encoding = {
     ENTITIES[escape.slice(1, -1)] ?? String.fromCodePoint(Number(`0${escape.slice(2, -1)}`)),
 };
 
+const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+const SEXTETS = Int8Array.from({ length: 128 }, (_, code) => ALPHABET.indexOf(String.fromCharCode(code)));
+/** What the shortest run, of 8 characters, holds. */
+const SHORTEST_TEXT = 6;
+
+/** Whether a run of base64 in the text decodes to a stretch of text. Any long word is a run, and few do. */
+function holdsEncodedText(text: string): boolean {
+  let place = 0, bits = 0, stretch = 0, owed = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    const sextet = code < SEXTETS.length ? SEXTETS[code] : -1;
+    if (sextet < 0) {
+      place = stretch = owed = 0;
+      continue;
+    }
+    bits = bits << 6 | sextet;
+    place = (place + 1) % 4;
+    if (place === 1) continue;
+    const byte = bits >> (4 - place) % 4 * 2 & 0xff;
+    // In UTF-8, a character's first byte says how many of the form 10xxxxxx are owed.
+    if (byte >> 6 === 0b10) stretch = owed-- > 0 ? stretch + 1 : 0;
+    else {
+      stretch = byte < 0x20 && (byte < 9 || byte > 13) ? 0 : owed > 0 ? 1 : stretch + 1;
+      owed = byte < 0x80 ? 0 : byte < 0xe0 ? 1 : byte < 0xf0 ? 2 : 3;
+    }
+    if (stretch >= SHORTEST_TEXT && owed <= 0) return true;
+  }
+  return false;
+}
+
 const base64: Encoding = {
   escape: /[A-Za-z\d+/]{8,}={0,2}/g,
-  decode: (run) => Buffer.from(run, "base64").toString(),
+  mayBeIn: holdsEncodedText,
+  decode: (run) => holdsEncodedText(run) ? Buffer.from(run, "base64").toString() : run,
 };
 
 export const ENCODINGS: readonly Encoding[] = [backslash, shell, percent, html, base64];
@@ -49,19 +85,25 @@ export interface Decoded {
   source(span: Span): Span;
 }
 
-/** Undoes one encoding. Undefined if the text holds none of it. */
-export function decoded(from: Decoded, { escape, decode }: Encoding): Decoded | undefined {
-  const escapes: { was: Span; is: Span }[] = [];
+function placesOf(text: string, { escape, decode }: Encoding): { was: Span; is: Span }[] {
   let shift = 0;
-  const text = from.text.replace(escape, (written, at: number) => {
-    const plain = decode(written);
-    escapes.push({ was: [at, at + written.length], is: [at + shift, at + shift + plain.length] });
+  return [...text.matchAll(escape)].flatMap(({ 0: written, index: at }) => {
+    const [plain, start] = [decode(written), at + shift];
     shift += plain.length - written.length;
-    return plain;
+    return plain === written ? [] : { was: [at, at + written.length], is: [start, start + plain.length] };
   });
-  if (escapes.length === 0) return undefined;
+}
+
+/** Undoes one encoding. Undefined if the text holds none of it. */
+export function decoded(from: Decoded, encoding: Encoding): Decoded | undefined {
+  if (encoding.mayBeIn?.(from.text) === false) return undefined;
+  const text = from.text.replace(encoding.escape, encoding.decode);
+  if (text === from.text) return undefined;
+  // They are needed only once something is found, which is rare.
+  let escapes: ReturnType<typeof placesOf> | undefined;
 
   function origin(index: number): Span {
+    escapes ??= placesOf(from.text, encoding);
     const { was, is } = escapes.findLast(({ is }) => is[0] <= index) ?? { was: [0, 0], is: [0, 0] };
     const at = index - is[1] + was[1];
     return index < is[1] ? was : [at, at + 1];

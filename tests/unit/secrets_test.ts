@@ -3,6 +3,7 @@ import * as fc from "fast-check";
 import * as v from "valibot";
 import { listOf, secret, text } from "../../src/model/fields.ts";
 import { redact, registerSecret } from "../../src/model/secrets.ts";
+import { decoded, ENCODINGS } from "../../src/util/encodings.ts";
 import { unicodeEscape, utf8 } from "../../src/util/text.ts";
 import { Tail } from "../../src/io/tail.ts";
 import { parseFilters } from "../../src/template/filters.ts";
@@ -35,6 +36,26 @@ Deno.test("a secret is masked in any encoding, and in one inside another", async
     }),
     runs(500),
   );
+});
+
+Deno.test("base64 is masked wherever in binary data the secret lies, and plain words are not decoded", async () => {
+  const bytes = fc.uint8Array({ maxLength: 9 });
+  const short = fc.array(fc.constantFrom(..."~^|`\té€🔥"), { minLength: 4, maxLength: 4 });
+  await fc.assert(
+    fc.property(bytes, short, bytes, (before, middle, after) => {
+      const secret = `Q${middle.join("")}Z`;
+      registerSecret(secret);
+      assert.equal(
+        redact(`a ${Buffer.concat([before, utf8(secret), after]).toString("base64")} b`),
+        "a *** b",
+      );
+    }),
+    runs(500),
+  );
+  const text = "The notification was received and processed successfully";
+  for (const encoding of ENCODINGS) {
+    assert.equal(decoded({ text, source: (span) => span }, encoding), undefined);
+  }
 });
 
 Deno.test("no part of a secret shows, wherever the tail cuts it", async () => {
