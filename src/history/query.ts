@@ -7,10 +7,9 @@ import {
   PATH_RULE,
 } from "../model/notification.ts";
 import { maskQuotedKeys, type ValuePath } from "../model/path.ts";
+import { parseSince, SINCE_RULE } from "../model/position.ts";
 import type { Scan } from "../store/history.ts";
-import { parseDuration } from "../util/duration.ts";
 import { InputError } from "../util/errors.ts";
-import { timeOf } from "../util/time.ts";
 import { type Outcome, OUTCOMES } from "./events.ts";
 
 export const DEFAULT_LIMIT = 50;
@@ -38,11 +37,10 @@ function parseWhere(written: string): { path: ValuePath; value: string } {
   return { path, value: written.slice(at + 1) };
 }
 
-function parseSince(written: string, now: number): number {
-  const age = parseDuration(written);
-  const time = age !== undefined ? now - age : /^\d+$/.test(written) ? NaN : timeOf(written);
-  if (!Number.isNaN(time)) return time;
-  throw new InputError("since must be a duration such as 8h, or a time such as 2026-06-01T12:00:00Z");
+function sinceOf(written: string, now: number): number {
+  const time = parseSince(written, now);
+  if (time !== undefined) return time;
+  throw new InputError(`since ${SINCE_RULE}`);
 }
 
 function parseOutcome(written: string): Outcome {
@@ -70,7 +68,7 @@ export function parseQuery(
     where: all("where").map(parseWhere),
     search: one("search", String),
     outcome: one("outcome", parseOutcome),
-    since: one("since", (text) => parseSince(text, now)),
+    since: one("since", (text) => sinceOf(text, now)),
     limit: one("limit", parseLimit),
     cursor: one("cursor", String),
   };

@@ -82,7 +82,17 @@ Deno.test("bad input gets a clear error", async () => {
   assertFails(await site.run(["events", "list", "--where", "order=1"]), 2, /must start with event_type/);
   assertFails(await site.run(["events", "show", "job"]), 2, /EVENT@SEQUENCE/);
   assertFails(await site.run(["events", "show", "job@9"]), 1, /there is no event job@9/);
-  for (const query of ["where=x", "since=soon", "since=5", "limit=0", "outcome=fine", "cursor=x"]) {
+  for (
+    const query of [
+      "where=x",
+      "since=soon",
+      "since=5",
+      "since=2026-02-30",
+      "limit=0",
+      "outcome=fine",
+      "cursor=x",
+    ]
+  ) {
     assert.match((await page(site, query)).details, new RegExp(`^${query.split("=")[0]} must be`));
   }
   assert.equal((await site.request("/api/events/job@9")).status, 404);
