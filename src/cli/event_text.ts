@@ -30,9 +30,9 @@ function attemptText({ at, duration_ms, status, reply, exit_code, stdout, stderr
     Object.entries({ error, reply, stdout, stderr }).map(([label, text]) => quoted(label, text)).join("");
 }
 
-function deliveryText({ listener, trigger, outcome, attempts, failed_id }: DeliveryStory): string {
+function deliveryText({ listener, trigger, outcome, attempts, failed_id, reason }: DeliveryStory): string {
   const title = `${listener}, ${trigger}: ${outcome}${failed_id ? ` as ${failed_id}` : ""}`;
-  return `\n${printable(title)}\n${attempts.map(attemptText).join("")}`;
+  return `\n${printable(title)}\n${attempts.map(attemptText).join("") || quoted("reason", reason)}`;
 }
 
 export function storyText(

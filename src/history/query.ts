@@ -29,6 +29,18 @@ export interface EventQuery {
   readonly cursor?: string;
 }
 
+export const QUERY_NAMES = [
+  "event",
+  "listener",
+  "where",
+  "search",
+  "outcome",
+  "since",
+  "limit",
+  "cursor",
+] as const;
+type QueryName = typeof QUERY_NAMES[number];
+
 function parseWhere(written: string): { path: ValuePath; value: string } {
   const at = maskQuotedKeys(written).indexOf("=");
   if (at < 0) throw new InputError("where must be PATH=VALUE, such as identifier.order=1234");
@@ -56,11 +68,11 @@ function parseLimit(written: string): number {
 
 /** `written` gives each value of a parameter. An empty one, as a form sends it, is left out. */
 export function parseQuery(
-  written: (name: string) => readonly string[] | undefined,
+  written: (name: QueryName) => readonly string[] | undefined,
   now: number,
 ): EventQuery {
-  const all = (name: string): string[] => written(name)?.filter(Boolean) ?? [];
-  const one = <Value>(name: string, parse: (text: string) => Value): Value | undefined =>
+  const all = (name: QueryName): string[] => written(name)?.filter(Boolean) ?? [];
+  const one = <Value>(name: QueryName, parse: (text: string) => Value): Value | undefined =>
     all(name).map(parse).at(-1);
   return {
     event: one("event", String),

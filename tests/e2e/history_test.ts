@@ -95,7 +95,20 @@ Deno.test("bad input gets a clear error", async () => {
   ) {
     assert.match((await page(site, query)).details, new RegExp(`^${query.split("=")[0]} must be`));
   }
+  assert.match((await page(site, "outcom=parked")).details, /no parameter "outcom".*outcome/);
   assert.equal((await site.request("/api/events/job@9")).status, 404);
+});
+
+Deno.test("no cache may keep a payload, and a story without attempts still says why it is parked", async () => {
+  const listeners = [running("echo no luck >&2; false")];
+  await using site = await Site.serving({ listeners, journal: { history: false } });
+  await site.publish("job", 1);
+  await untilOutcomes(site, "", ["parked"]);
+  for (const path of ["/api/events", "/api/events/job@1"]) {
+    assert.equal((await site.request(path)).headers.get("cache-control"), "no-store");
+  }
+  const { stdout } = await site.terminal("bellhop events show job@1");
+  assert.match(stdout, /parked as \w+\s+reason:\s+\| .*exited 1: no luck/);
 });
 
 Deno.test("a parked delivery's notification can be shown after the retention", async () => {

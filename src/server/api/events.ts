@@ -1,18 +1,21 @@
 import type { Hono } from "hono";
-import { LARGEST_PAGE, parseQuery } from "../../history/query.ts";
+import { LARGEST_PAGE, parseQuery, QUERY_NAMES } from "../../history/query.ts";
 import type { Backend } from "../backend.ts";
 import type { Routing } from "../exchange.ts";
 import { Refusal } from "../refusal.ts";
+import { privateJson } from "./actions.ts";
+import { knownParameter } from "./parameters.ts";
 
 export function addEventRoutes(app: Hono<Routing>, { history, clock }: Backend): void {
   app.get("/api/events", async ({ req }) => {
+    for (const written of Object.keys(req.queries())) knownParameter(written, QUERY_NAMES);
     const query = parseQuery((name) => req.queries(name), clock.now());
     const limit = query.limit && Math.min(query.limit, LARGEST_PAGE);
-    return Response.json(await history.list({ ...query, limit }));
+    return privateJson(await history.list({ ...query, limit }));
   });
   app.get("/api/events/:id", async ({ req }) => {
     const story = await history.show(req.param("id"));
     if (!story) throw new Refusal(404, "NOT_FOUND", "there is no such event, or it is past the retention");
-    return Response.json(story);
+    return privateJson(story);
   });
 }

@@ -12,6 +12,12 @@ import { fieldsOf, queryOf } from "../intake/form.ts";
 
 const LARGEST_BODY = 16 * 1024;
 
+export function knownParameter<Name extends string>(written: string, names: readonly Name[]): Name {
+  const name = names.find((each) => each === written);
+  if (name) return name;
+  throw new InputError(`there is no parameter "${shorten(written, 64)}"${didYouMean(written, names)}`);
+}
+
 /**
  * Reads parameters from the query and from a form or JSON body. An empty one counts as absent. An unknown
  * one is refused, since a misspelt filter would widen a drop.
@@ -36,10 +42,7 @@ export function parametersOf<Name extends string>(
     ];
     const parameters: Partial<Record<Name, string>> = {};
     for (const [written, value] of given) {
-      const name = names.find((each) => each === written);
-      if (!name) {
-        throw new InputError(`there is no parameter "${shorten(written, 64)}"${didYouMean(written, names)}`);
-      }
+      const name = knownParameter(written, names);
       if (typeof value !== "string" && typeof value !== "boolean") {
         throw new InputError(`${name} must be a string`);
       }
