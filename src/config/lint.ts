@@ -1,5 +1,7 @@
 // What is amiss in a config that loads.
 import type { Env } from "../util/env.ts";
+import { formatDuration } from "../util/duration.ts";
+import { withBrackets } from "../util/host.ts";
 import { BellhopError } from "../util/errors.ts";
 import { timeOf } from "../util/time.ts";
 import { Proxies, PROXY_RULE } from "../io/proxy.ts";
@@ -12,7 +14,8 @@ import type { Problem } from "./error.ts";
 import { isExposed } from "./http.ts";
 import { filterWarnings, pathWarning } from "./lint_filters.ts";
 import type { LoadedConfig } from "./load.ts";
-import { forPod, type Probe } from "./probes.ts";
+import { forPod } from "./addresses.ts";
+import type { Probe } from "./probes.ts";
 import type { Pod, Service } from "./services.ts";
 
 /**
@@ -157,7 +160,7 @@ function probesOneAddress({ http_get, tcp_socket }: Probe, pods: readonly Pod[])
   const selector = http_get ?? tcp_socket;
   if (!selector || pods.length < 2) return false;
   function addressOf(pod: Pod): string {
-    const host = pod.host.includes(":") ? `[${pod.host}]` : pod.host;
+    const host = withBrackets(pod.host);
     const written = http_get?.url ?? `http://${host}:${pod.port ?? selector!.port}${http_get?.path ?? ""}`;
     const url = forPod(written, { ...pod, host });
     // A URL has one spelling for each host, whatever its case or its form of an IPv6 address.
@@ -188,9 +191,15 @@ function* serviceWarnings({ place, pods, probes, onProbe }: Service, hasHttp: bo
       `has ${pods.length} replicas that all probe one address: put {{ordinal}} in host, or give each of pods its own`,
     );
   }
-  for (const { name, http_get } of probes) {
-    if (!http_get || http_get.url) continue;
+  for (const { name, http_get, timeout } of probes) {
+    if (!http_get) continue;
     const here = place.at("probes", name, "http_get");
+    if ((http_get.max_latency ?? 0) >= timeout) {
+      yield here.at("max_latency").problem(
+        `is never reached: the probe's timeout of ${formatDuration(timeout)} comes first`,
+      );
+    }
+    if (http_get.url) continue;
     const isGiven = here.at("port").value ?? place.at("ports", 0).value ?? pods.every(({ port }) => port);
     if (!isGiven) yield here.problem(`has no port, and the service has no ports: using ${http_get.port}`);
   }

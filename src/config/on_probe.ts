@@ -20,7 +20,7 @@ import { isObject, type JsonObject, parseJson } from "../util/json.ts";
 import { didYouMean } from "../util/spelling.ts";
 import { readText } from "../io/files.ts";
 import type { Header } from "../io/http.ts";
-import { headerValues, httpUrl } from "./probes.ts";
+import { headerValues, httpUrl } from "./addresses.ts";
 import { count } from "./quantities.ts";
 
 export type Slot = "failure" | "recovery";

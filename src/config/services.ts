@@ -21,7 +21,8 @@ import { inheritEnvField } from "../triggers/command_env.ts";
 import { readEnvFile } from "./env_file.ts";
 import type { Place } from "./file.ts";
 import { type Assets, onProbeField, type Slot, type Target } from "./on_probe.ts";
-import { forPod, port, type Probe, probeFrom, probesField } from "./probes.ts";
+import { forPod, port } from "./addresses.ts";
+import { type Probe, probeFrom, probesField } from "./probes.ts";
 import { count } from "./quantities.ts";
 import { expand, readExpanded } from "./variables.ts";
 
@@ -132,7 +133,9 @@ function probesOf({ kind, probes }: Written): Probe[] {
   if (port === undefined) return probes;
   if (probes.length === 0) return [probeFrom("liveness", { tcp_socket: { port } })];
   return probes.map((probe) =>
-    probe.tcp_socket ? { ...probe, tcp_socket: { port: probe.tcp_socket.port ?? port } } : probe
+    probe.tcp_socket
+      ? { ...probe, tcp_socket: { ...probe.tcp_socket, port: probe.tcp_socket.port ?? port } }
+      : probe
   );
 }
 

@@ -3,6 +3,7 @@ import { MINUTE, SECOND } from "../util/duration.ts";
 import { systemEnv } from "../util/env.ts";
 import { reasonOf } from "../util/errors.ts";
 import { utf8 } from "../util/text.ts";
+import type { OnCertificate } from "./certificate.ts";
 import { hasCredentials, isSocks, Proxies } from "./proxy.ts";
 import { type RawReply, Reply } from "./reply.ts";
 import { isCaAsLeaf, TransportError, transportError } from "./transport_error.ts";
@@ -26,6 +27,10 @@ export interface HttpRequest {
   readonly fresh?: boolean;
   /** Accept any certificate. */
   readonly insecure?: boolean;
+  /** Says whether to follow a redirect. `next` is undefined if it is no http or https URL. */
+  readonly mayFollow?: (next: URL | undefined) => boolean;
+  /** Hears of each handshake of a `fresh` request. */
+  readonly onCertificate?: OnCertificate;
 }
 
 /** The request could never be sent. */
@@ -119,8 +124,9 @@ export class HttpSender {
       }
       const location = follows(request, reply.status) && reply.headers.get("location");
       if (!location) return reply;
-      reply.cancel();
       const next = httpUrl(location, url);
+      if (request.mayFollow?.(next) === false) return reply;
+      reply.cancel();
       if (!next) {
         throw new TransportError("reply", "redirected to something that is not an http or https URL");
       }
@@ -128,6 +134,22 @@ export class HttpSender {
       url = next;
     }
     throw new TransportError("reply", `more than ${MAX_REDIRECTS} redirects`);
+  }
+
+  /** Makes a TLS handshake with the URL's host and port, past any proxy, and sends nothing. */
+  async handshake(
+    url: URL,
+    options: Pick<HttpRequest, "insecure" | "onCertificate">,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const { handshake } = this.#node ?? await this.#loadNode();
+    await handshake(url, { ...options, trust: this.#trusted }, signal);
+  }
+
+  /** Loads what the first `fresh` request would, so that it takes no longer than the next. */
+  async prepare(): Promise<void> {
+    if (!this.#node) await this.#loadNode();
+    this.#trusted();
   }
 
   /** Most requests go where the last one went. */
@@ -165,14 +187,20 @@ export class HttpSender {
   }
 
   async #sendWithNode(url: URL, request: HttpRequest, proxy?: URL, signal?: AbortSignal): Promise<RawReply> {
-    const { sendOnce, trusting } = this.#node ??= await import("./node_transport.ts");
-    const trust = (): SecureContext => {
-      // The first client settles which roots Deno trusts, in node:tls too.
-      this.#fetchClient();
-      return this.#trust ??= trusting(this.#caCerts);
-    };
-    return await sendOnce(url, request, { proxy, insecure: request.insecure, trust }, signal);
+    const { sendOnce } = this.#node ?? await this.#loadNode();
+    const { insecure, onCertificate } = request;
+    return await sendOnce(url, request, { proxy, insecure, onCertificate, trust: this.#trusted }, signal);
   }
+
+  async #loadNode(): Promise<typeof import("./node_transport.ts")> {
+    return this.#node = await import("./node_transport.ts");
+  }
+
+  #trusted = (): SecureContext => {
+    // The first client settles which roots Deno trusts, in node:tls too.
+    this.#fetchClient();
+    return this.#trust ??= this.#node!.trusting(this.#caCerts);
+  };
 
   #fetchClient(): Deno.HttpClient {
     return this.#client ??= createClient(this.#caCerts);
@@ -207,7 +235,7 @@ function redirected(request: HttpRequest, status: number, sameOrigin: boolean): 
   const withoutType = headers.filter(([name]) => name.toLowerCase() !== "content-type");
   return {
     ...request,
-    method: "GET",
+    method: request.method === "HEAD" ? "HEAD" : "GET",
     body: undefined,
     headers: withoutType,
     signed: request.signed && isRepeated,

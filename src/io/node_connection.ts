@@ -7,6 +7,7 @@ import { Duplex } from "node:stream";
 import type { SecureContext } from "node:tls";
 import { withoutBrackets } from "../util/host.ts";
 import { USER_AGENT } from "../model/version.ts";
+import { chainExpiry, type OnCertificate } from "./certificate.ts";
 import { hasCredentials, isSocks } from "./proxy.ts";
 import { TransportError } from "./transport_error.ts";
 
@@ -14,6 +15,8 @@ export interface Route {
   readonly proxy?: URL;
   /** Accept any certificate from the server. A proxy's is still verified. */
   readonly insecure?: boolean;
+  /** Hears of the server's certificate, and not of a proxy's. */
+  readonly onCertificate?: OnCertificate;
   /** What is trusted. Asked for only when there is a handshake to make. */
   trust(): SecureContext;
 }
@@ -34,7 +37,7 @@ export function credentialsHeader(name: string, url: URL): Record<string, string
 }
 
 /** Deno's TLS socket goes on reading into memory while paused, so the socket under it is paused too. */
-async function startTls(raw: Duplex, url: URL, { trust, insecure }: Route): Promise<Duplex> {
+async function startTls(raw: Duplex, url: URL, { trust, insecure, onCertificate }: Route): Promise<Duplex> {
   const { host } = addressOf(url);
   const socket = new Duplex({ read() {}, write: (chunk, _encoding, done) => raw.write(chunk, done) });
   const secure = process.getBuiltinModule("node:tls").connect({
@@ -50,6 +53,7 @@ async function startTls(raw: Duplex, url: URL, { trust, insecure }: Route): Prom
   secure.on("pause", () => raw.pause()).on("resume", () => raw.resume());
   secure.on("error", () => raw.destroy()).on("close", () => raw.destroy());
   await once(secure, "secureConnect");
+  onCertificate?.(url, () => chainExpiry(secure));
   return secure;
 }
 

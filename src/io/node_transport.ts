@@ -61,6 +61,14 @@ function replyOf(message: IncomingMessage): RawReply {
   return { status: statusCode!, headers, body: bodyOf(message) };
 }
 
+/** Makes a TLS handshake, and hangs up. */
+export async function handshake(url: URL, route: Route, signal?: AbortSignal): Promise<void> {
+  const socket = await openConnection(url, route, signal).catch((error) => {
+    throw transportError(error, true);
+  });
+  socket.destroy();
+}
+
 /** Sends one request and follows no redirect. */
 export async function sendOnce(
   url: URL,

@@ -25,6 +25,10 @@ export interface ProbeState {
   readonly failsSinceRestart: number;
   /** Why the last sample failed. Empty if it passed. */
   readonly reason: string;
+  /** The last line that an `exec` probe printed, as of the sample that a transition would tell of. */
+  readonly detail?: string;
+  /** When the first certificate expires, of those that the probe last met. */
+  readonly certExpiresAt?: number;
   /** The last sample that changed anything. */
   readonly counted?: { readonly at: number; readonly by: string };
   /** Until then, or until a sample passes, the pod is taken to be booting and is not restarted. */
@@ -51,6 +55,9 @@ export interface ProbeState {
 export interface Sample {
   /** Absent if it passed. */
   readonly failure?: string;
+  readonly detail?: string;
+  /** Absent if there is no certificate. */
+  readonly certExpiresAt?: number | "unchanged";
   readonly startedAt: number;
   readonly endedAt: number;
   /** The process that took it. */
@@ -105,6 +112,12 @@ export function applySample(
   const { failureThreshold, successThreshold } = probe;
   const passed = sample.failure === undefined;
   if (passed && state.bootingUntil !== undefined) state = { ...state, bootingUntil: undefined };
+  const { detail, certExpiresAt } = sample;
+  if (certExpiresAt !== "unchanged" && certExpiresAt !== state.certExpiresAt) {
+    state = { ...state, certExpiresAt };
+  }
+  // Output may differ each time, so it is worth a write only while a transition waits to tell of it.
+  if (detail !== state.detail && dueTransition(state)) state = { ...state, detail };
   // A startup probe that has passed once still gives a later boot its time, but raises no alert.
   if ((probe.name === "startup" && state.phase === "healthy") || isSuperseded(state, probe, sample)) {
     return state;
@@ -119,7 +132,7 @@ export function applySample(
   const next = { phase, passes, fails, failsSinceRestart, reason: sample.failure ?? "" };
   if (Object.entries(next).every(([key, value]) => state[key as keyof typeof next] === value)) return state;
   const since = phase === state.phase ? state.since : sample.endedAt;
-  return { ...state, ...next, since, counted: { at: sample.endedAt, by: sample.by } };
+  return { ...state, ...next, detail, since, counted: { at: sample.endedAt, by: sample.by } };
 }
 
 /** The time from which a heartbeat's deadline is counted. */
@@ -202,7 +215,8 @@ export function declare(
   if (time > now + FURTHEST_AHEAD * SECOND) return state;
   const transition_id = transitionId(series, slot, time);
   const facts = { transition: slot, transition_id, reason: state.reason, timestamp: timestampOf(time) };
-  return announce(state, { kind, ...series, ...facts, incident_id: "" }, now, by);
+  const detail = state.detail ? { detail: state.detail } : {};
+  return announce(state, { kind, ...series, ...facts, ...detail, incident_id: "" }, now, by);
 }
 
 /** Takes a transition that its sender has already paired. */

@@ -9,7 +9,8 @@ import { KeyedSemaphore } from "../util/keyed_semaphore.ts";
 import type { ProbeStateStore } from "./state_store.ts";
 import { applyDeadline, applySample, expectBoot, isBooting, type ProbeState } from "./machine.ts";
 import { raiseOwnProblem } from "./own_problems.ts";
-import { KILLED, takeSample } from "./samplers.ts";
+import { KILLED } from "./samplers/exec.ts";
+import { takeSample } from "./samplers/sample.ts";
 import type { StallMeter } from "./stalls.ts";
 import { restarts, seriesOf, startupOf, type Subject } from "./subject.ts";
 
@@ -33,7 +34,7 @@ const PODS_SAMPLED_AT_ONCE = 512;
 // Its pipes, and the handle of its process.
 const DESCRIPTORS_PER_COMMAND = 3;
 const LATE_AFTER = 5 * SECOND;
-// As a share of the timeout.
+// As a share of the timeout, or of `max_latency`.
 const TOLERATED_STALL = 0.25;
 
 /** Makes liveness wait until the startup probe passes again, or has had its time. */
@@ -107,16 +108,27 @@ async function sample(
   const { service: { kind }, probe } = subject;
   const { clock } = runtime;
   const [startedAt, began, before] = [clock.now(), clock.elapsed(), stalls.read()];
-  const failure = await takeSample(subject, runtime, sampling);
+  const { failure, detail, certExpiresAt } = await takeSample(subject, runtime, sampling);
   const [ms, stalled] = [clock.elapsed() - began, stalls.read().stalled - before.stalled];
   // systemd signals our children along with us, and we may hear of their end first.
   if (failure === KILLED) await sleep(clock, SIGNAL_GRACE);
   if (isStopped()) return undefined;
   // Any failure may follow from a stall, since the pod may have given up on us.
-  if (failure !== undefined && stalled > TOLERATED_STALL * probe.timeout) {
+  if (
+    failure !== undefined &&
+    stalled > TOLERATED_STALL * Math.min(probe.timeout, probe.http_get?.max_latency ?? Infinity)
+  ) {
     throw new LocalFailure("bellhop was stopped or stalled");
   }
-  const taken = { failure, startedAt, endedAt: clock.now(), by: stateStore.worker, isRound };
+  const taken = {
+    failure,
+    detail,
+    certExpiresAt,
+    startedAt,
+    endedAt: clock.now(),
+    by: stateStore.worker,
+    isRound,
+  };
   const change = (old: ProbeState): ProbeState => applySample(old, probe, taken, restarts(subject));
   const state = await stateStore.observe(seriesOf(subject), kind, change);
   return { state, sample: { passed: failure === undefined, ms } };

@@ -19,6 +19,8 @@ export interface Transition extends Series {
   readonly timestamp: string;
   /** The failure's `transition_id`, on its recovery too. */
   readonly incident_id: string;
+  /** The last line that an `exec` probe printed, if a target of its service shows that. */
+  readonly detail?: string;
 }
 
 export function seriesKey({ scope, name, pod, probe }: Series): string {

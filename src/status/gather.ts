@@ -115,6 +115,7 @@ async function probeStatuses(
       reason: (isDown ? state.reportedReason : state?.reason) ?? "",
       incident_id: state?.incident ?? null,
       last_ping: isoTime(state?.pingedAt),
+      cert_expires_at: isoTime(state?.certExpiresAt),
       silenced_until: isoTime(silencedUntil(silences.get(serviceKey(series)), now)),
       ...isDown && { reported: true },
       samples: (samplesOf?.(series) ?? []).map((ms) => ({ passed: ms > 0, latency_ms: Math.abs(ms) })),

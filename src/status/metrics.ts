@@ -198,6 +198,12 @@ function metricsOf(
       "How long the last sample took.",
       ofProbes(({ samples }) => samples.length > 0 ? samples.at(-1)!.latency_ms / SECOND : null),
     ],
+    [
+      "probe_cert_expiry_timestamp_seconds",
+      "gauge",
+      "When the first certificate expires, of those that the probe last met.",
+      ofProbes(({ cert_expires_at: at }) => at ? Date.parse(at) / SECOND : null),
+    ],
     ...waitingMetrics(status.waiting),
     ["parked_deliveries", "gauge", "Deliveries that wait for a retry or a drop.", only(status.parked.count)],
     [

@@ -64,6 +64,8 @@ export interface ProbeStatus {
   readonly reason: string;
   readonly incident_id: string | null;
   readonly last_ping: string | null;
+  /** When the first certificate expires, of those that the probe last met. */
+  readonly cert_expires_at: string | null;
   readonly silenced_until: string | null;
   /** Present if another program reported the pod down. */
   readonly reported?: true;

@@ -7,3 +7,8 @@ export function isLoopback(hostname: string): boolean {
 export function withoutBrackets(hostname: string): string {
   return hostname.replace(/^\[(.*)\]$/, "$1");
 }
+
+/** A host as a URL spells it. */
+export function withBrackets(host: string): string {
+  return host.includes(":") ? `[${host}]` : host;
+}

@@ -1,12 +1,17 @@
 import assert from "node:assert/strict";
 import { ROOT, Workspace } from "../support/bellhop.ts";
+import { loopbackCertificate } from "../support/certificate.ts";
 import { Receiver } from "../support/receiver.ts";
 import { Reloadable, sequenceTo } from "../support/reloadable.ts";
 
 Deno.test("promtool accepts every metric, and the manual lists each", async () => {
   using space = new Workspace();
   await using receiver = new Receiver([200, 404]);
-  await using pod = new Receiver();
+  const certificate = await loopbackCertificate(space);
+  await using pod = Deno.serve(
+    { hostname: "127.0.0.1", port: 0, ...certificate, onListen() {} },
+    () => new Response(),
+  );
   await using down = new Receiver();
   down.otherwise = 503;
   await using daemon = await Reloadable.start(space, {
@@ -18,7 +23,9 @@ Deno.test("promtool accepts every metric, and the manual lists each", async () =
     services: [{
       scope: "prod",
       name: "api",
-      probes: { liveness: { http_get: { url: pod.url }, timeout: "30s" } },
+      probes: {
+        liveness: { http_get: { url: `https://127.0.0.1:${pod.addr.port}`, insecure: true }, timeout: "30s" },
+      },
     }],
   });
   await daemon.publish("deploy");

@@ -1,0 +1,64 @@
+import type { Clock } from "../../util/clock.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { shorten } from "../../util/text.ts";
+import { transportError } from "../../io/http.ts";
+import { LocalFailure } from "../../io/local_failure.ts";
+import type { Runtime } from "../../io/runtime.ts";
+import { quoted } from "../conditions.ts";
+import type { Subject } from "../subject.ts";
+import { forgetCertificates } from "./certificates.ts";
+import { exec } from "./exec.ts";
+import { httpGet } from "./http_get.ts";
+import type { Outcome } from "./outcome.ts";
+import { tcpSocket } from "./tcp_socket.ts";
+
+const STALL = 100;
+
+/**
+ * A timer that comes late shows that we were stalled, and a reply may be waiting.
+ * That time is given back, once.
+ */
+function afterTimeout(clock: Clock, timeout: number, giveUp: () => void): () => void {
+  const due = clock.elapsed() + timeout;
+  let cancel = clock.after(timeout, () => {
+    const lost = clock.elapsed() - due;
+    if (lost > STALL) cancel = clock.after(Math.min(lost, timeout), giveUp);
+    else giveUp();
+  });
+  return () => cancel();
+}
+
+/**
+ * Takes one sample. Aborting `sampling` cuts it short, as its timeout does.
+ * Rejects only with a LocalFailure, when bellhop lacked the means to take it.
+ */
+export async function takeSample(
+  subject: Subject,
+  runtime: Runtime,
+  sampling: AbortController,
+): Promise<Outcome> {
+  const [{ probe }, { signal }] = [subject, sampling];
+  const cancel = afterTimeout(runtime.clock, probe.timeout, () => sampling.abort());
+  const outcome: Outcome = { failure: undefined, certExpiresAt: "unchanged" };
+  try {
+    outcome.failure = await (probe.http_get
+      ? httpGet(probe.http_get, subject, runtime, signal, outcome)
+      : probe.exec
+      ? exec(probe.exec.command, subject, runtime, signal, outcome)
+      : tcpSocket(probe.tcp_socket!, subject, runtime, signal, outcome));
+  } catch (error) {
+    const { kind, summary } = transportError(error);
+    if (kind === "local") throw new LocalFailure(summary);
+    outcome.failure = signal.aborted
+      ? `timeout after ${formatDuration(probe.timeout)}`
+      : shorten(summary, 200);
+    // The server may come back with another certificate.
+    forgetCertificates(subject);
+  } finally {
+    cancel();
+  }
+  if (outcome.failure && outcome.redirectedTo) {
+    outcome.failure += ` (redirected to ${quoted(outcome.redirectedTo)})`;
+  }
+  return outcome;
+}
