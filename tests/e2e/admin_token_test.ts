@@ -15,7 +15,11 @@ const SENDERS_ROUTES = [
 const ADMIN_ROUTES = [
   ...[
     "/sign-in",
+    "/history",
+    "/history/a@1",
     "/parked",
+    "/parked/1",
+    "/silences",
     "/activity",
     "/api/events",
     "/api/events/a@1",
@@ -83,7 +87,10 @@ Deno.test("other web pages reach no admin route, but may link to a page", async 
   const foreign = { ...bearer(admin_token), "Sec-Fetch-Site": "cross-site" };
   assert.equal(await answers(site, ADMIN_ROUTES, { ...foreign, "Sec-Fetch-Dest": "empty" }), "403");
   const link = { ...foreign, "Sec-Fetch-Dest": "document" };
-  assert.equal(await answers(site, ["GET /", "GET /sign-in", "GET /parked"], link), "open");
+  assert.equal(
+    await answers(site, ["GET /", "GET /sign-in", "GET /parked", "GET /history/a@1"], link),
+    "open",
+  );
   assert.equal(
     await answers(site, ["GET /api/failed", "GET /ping/a/b", "POST /api/failed/drop"], link),
     "403",
