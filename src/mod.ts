@@ -9,6 +9,7 @@
  */
 export { ConfigError, type Problem } from "./config/error.ts";
 export type { ExactNumber, Json, JsonObject } from "./util/json.ts";
+export type { Group } from "./model/group.ts";
 export type { KeptRequest } from "./model/kept_request.ts";
 export type { Notification, Sequence } from "./model/notification.ts";
 export { TriggerFailed } from "./delivery/trigger_failed.ts";

@@ -2,6 +2,7 @@ import type { Listener } from "../config/listeners.ts";
 import { formatDuration } from "../util/duration.ts";
 import { reasonOf } from "../util/errors.ts";
 import { printableBlock } from "../util/text.ts";
+import { NO_ON_INCOMPLETE } from "../delivery/incomplete.ts";
 import { triggerName } from "../delivery/owner.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 
@@ -10,7 +11,7 @@ import type { TriggerSpec } from "../triggers/kind.ts";
  * `onFault` hears of a required one that would fail.
  */
 export function dryRun(listener: Listener, onFault: () => void): Listener {
-  const triggers = listener.triggers.map((spec, index): TriggerSpec => ({
+  const describing = (spec: TriggerSpec, index: number): TriggerSpec => ({
     settings: { type: spec.settings.type, retries: 0, required: true },
     describe: spec.describe,
     open: ({ stdout, env }) => ({
@@ -29,6 +30,8 @@ export function dryRun(listener: Listener, onFault: () => void): Listener {
         return stdout.write(`${text}\n`);
       },
     }),
-  }));
-  return { ...listener, triggers, concurrency: 1, onFailure: "stop" };
+  });
+  const triggers = listener.triggers.map(describing);
+  const onIncomplete = (listener.onIncomplete ?? [NO_ON_INCOMPLETE]).map(describing);
+  return { ...listener, triggers, onIncomplete, concurrency: 1, onFailure: "stop" };
 }

@@ -12,7 +12,7 @@ import type { TriggerSpec } from "../triggers/kind.ts";
 import { cronProblems } from "./cron.ts";
 import type { Problem } from "./error.ts";
 import { isExposed } from "./http.ts";
-import { filterWarnings, pathWarning } from "./lint_filters.ts";
+import { filterWarnings, groupWarnings, pathWarning, placedTriggers } from "./lint_filters.ts";
 import type { LoadedConfig } from "./load.ts";
 import { forPod } from "./addresses.ts";
 import type { Probe } from "./probes.ts";
@@ -97,7 +97,9 @@ function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Findin
   for (const listener of listeners) {
     const { place, triggers, name, named } = listener;
     if (!place) continue;
-    for (const problem of filterWarnings(listener, place)) yield finding("warning", problem);
+    for (const problem of [...filterWarnings(listener, place), ...groupWarnings(listener, place)]) {
+      yield finding("warning", problem);
+    }
     if (triggers.length === 0) {
       yield finding("warning", place.problem("has no triggers, so it consumes and does nothing"));
     }
@@ -105,8 +107,7 @@ function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Findin
       yield finding("warning", place.at("name").problem("is also an earlier listener's name"));
     }
     names.add(name);
-    for (const [index, trigger] of triggers.entries()) {
-      const here = place.at("triggers", index);
+    for (const [trigger, here] of placedTriggers(listener, place)) {
       for (const [key, message] of Object.entries(trigger.warnings?.() ?? {})) {
         if (message) yield finding("warning", here.at(key).problem(message));
       }
@@ -119,12 +120,12 @@ function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Findin
 }
 
 function* lintForwards({ listeners, http }: LoadedConfig): Generator<Finding> {
-  for (const { place, triggers, event } of listeners) {
+  for (const listener of listeners) {
+    const { event, place } = listener;
     const hook = http && Object.hasOwn(http.hooks, event) ? http.hooks[event] : undefined;
     if (!place || hook?.keep_request) continue;
-    for (const [index, { settings }] of triggers.entries()) {
+    for (const [{ settings }, here] of placedTriggers(listener, place)) {
       if (settings.type !== "forward") continue;
-      const here = place.at("triggers", index);
       // Another worker, or another file, may have the hook.
       yield hook
         ? finding("check-error", here.problem(`needs keep_request: true in http.hooks.${event}`))

@@ -2,6 +2,7 @@
 import { isObject, type Json } from "../util/json.ts";
 import { maskQuotedKeys } from "../model/path.ts";
 import { expressionsOf } from "../template/parse.ts";
+import type { TriggerSpec } from "../triggers/kind.ts";
 import type { Problem } from "./error.ts";
 import type { Place } from "./file.ts";
 import type { Listener } from "./listeners.ts";
@@ -60,7 +61,35 @@ function entriesAt(place: Place): [string, Json][] {
   return isObject(place.value) ? Object.entries(place.value) : [];
 }
 
-export function* filterWarnings({ source, orderBy, triggers }: Listener, place: Place): Generator<Problem> {
+export function placedTriggers(
+  { triggers, onIncomplete = [] }: Listener,
+  place: Place,
+): [TriggerSpec, Place][] {
+  return Object.entries({ triggers, on_incomplete: onIncomplete }).flatMap(([list, specs]) =>
+    specs.map((spec, index): [TriggerSpec, Place] => [spec, place.at(list, index)])
+  );
+}
+
+export function* groupWarnings({ group, conditions }: Listener, place: Place): Generator<Problem> {
+  if (!group) return;
+  const { by, until: { distinct, values = [] } = {}, wait, quiet } = group;
+  const here = place.at("group");
+  for (const { text } of [...by, ...distinct ? [distinct] : []]) {
+    const message = pathWarning(text);
+    if (message) yield here.problem(message);
+  }
+  if (wait === undefined && quiet === undefined) {
+    yield here.problem("has neither wait nor quiet, so listen keeps a group that falls short open for ever");
+  }
+  const filters = conditions.filter(({ path }) => path.text === distinct?.text);
+  const index = values.findIndex((value) => filters.some(({ holds }) => !holds(value)));
+  if (index >= 0) {
+    yield here.at("until", "values", index).problem("is kept out by the filter, so no set can be complete");
+  }
+}
+
+export function* filterWarnings(listener: Listener, place: Place): Generator<Problem> {
+  const { source, orderBy } = listener;
   function* warn(here: Place, ...messages: (string | undefined)[]): Generator<Problem> {
     for (const message of new Set(messages)) if (message) yield here.problem(message);
   }
@@ -74,8 +103,8 @@ export function* filterWarnings({ source, orderBy, triggers }: Listener, place: 
     yield* warn(place.at("where", path), pathWarning(path), conditionWarning(written));
   }
   if (orderBy) yield* warn(place.at("order_by"), pathWarning(orderBy.text));
-  for (const [index, { templates = [] }] of triggers.entries()) {
+  for (const [{ templates = [] }, here] of placedTriggers(listener, place)) {
     const paths = templates.flatMap(expressionsOf).filter(({ root }) => root !== "env");
-    yield* warn(place.at("triggers", index), ...paths.map(({ name }) => pathWarning(name)));
+    yield* warn(here, ...paths.map(({ name }) => pathWarning(name)));
   }
 }

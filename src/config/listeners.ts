@@ -22,9 +22,11 @@ import { asText, isExactNumber, isObject, type Json, type JsonObject, valueAt } 
 import { parseNotificationPath, PATH_RULE, type Sequence, sequenceOf } from "../model/notification.ts";
 import { parsePath, type ValuePath } from "../model/path.ts";
 import type { Position } from "../model/position.ts";
+import { needsGroup } from "../template/parse.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import { triggerField } from "../triggers/registry.ts";
 import type { Place } from "./file.ts";
+import { groupField, type GroupRule } from "./group.ts";
 
 export interface Listener {
   readonly name: string;
@@ -35,7 +37,7 @@ export interface Listener {
   readonly source: "aviso" | "journal";
   /** As written: an Aviso server gets them unchanged. */
   readonly identifiers: JsonObject;
-  /** What we filter on ourselves: `where`, and the identifiers unless a server applies them. */
+  /** What we filter on ourselves: `where`, `until.distinct`, and the identifiers unless a server applies them. */
   readonly conditions: readonly { path: ValuePath; holds: Condition; written: Json }[];
   readonly from?: Position;
   readonly concurrency: number;
@@ -44,6 +46,9 @@ export interface Listener {
   /** How long a trigger may finish nothing before the status calls that a problem. */
   readonly stalledAfter?: number;
   readonly triggers: readonly TriggerSpec[];
+  readonly group?: GroupRule;
+  /** Takes the place of `triggers` for a set that closes unfinished. */
+  readonly onIncomplete?: readonly TriggerSpec[];
   /** Where it is written, if in a file. */
   readonly place?: Place;
 }
@@ -105,23 +110,43 @@ const entries = {
   order_by: optional(pathField),
   on_failure: optional(oneOf(["stop", "park"])),
   stalled_after: optional(positiveDuration),
+  group: optional(groupField),
   triggers: withDefault(listOf(triggerField), []),
+  on_incomplete: optional(listOf(triggerField)),
 };
 
-function checkTriggerIds(triggers: Json | undefined, report: Report): void {
+function checkTriggerIds(written: JsonObject, report: Report): void {
   const seen = new Set<Json>();
-  for (const [index, trigger] of (Array.isArray(triggers) ? triggers : []).entries()) {
-    const id = valueAt(trigger, ["id"]);
-    if (id && seen.has(id)) report(["triggers", index, "id"], "is also the id of an earlier trigger");
-    if (id) seen.add(id);
+  for (const list of ["triggers", "on_incomplete"]) {
+    const triggers = written[list];
+    for (const [index, trigger] of (Array.isArray(triggers) ? triggers : []).entries()) {
+      const id = valueAt(trigger, ["id"]);
+      if (id && seen.has(id)) report([list, index, "id"], "is also the id of an earlier trigger");
+      if (id) seen.add(id);
+    }
   }
+}
+
+/** Those of `triggers`, and then those of `on_incomplete`. */
+export function allTriggers({ triggers, onIncomplete = [] }: Listener): TriggerSpec[] {
+  return [...triggers, ...onIncomplete];
+}
+
+/** A notification without one of a set's values is no member, and so is filtered out. */
+function memberConditions({ until }: Partial<GroupRule> = {}): Listener["conditions"] {
+  if (!until?.distinct) return [];
+  const written: Json = until.values ? { in: [...until.values] } : { exists: true };
+  return [{ path: until.distinct, holds: (value) => until.nameOf(value) !== undefined, written }];
 }
 
 export const listenerField = mapping(entries, {
   misplaced: {
     request: "is pyaviso's name: rename it to identifiers, and write a list of values as {in: [a, b]}",
   },
-  check({ from_id, from_date }, report) {
+  check({ from_id, from_date, group, on_incomplete }, report) {
+    if (on_incomplete && !valueAt(group as Json, ["until"])) {
+      report(["on_incomplete"], "needs group.until: only a set can be incomplete");
+    }
     if (from_id !== undefined && from_date !== undefined) report(["from_date"], TWO_STARTS);
   },
 });
@@ -145,11 +170,16 @@ export function readListener(written: Json, context: ListenerContext, report: Re
   const fields = readFields(listenerField, written, report);
   if (!isObject(written)) return undefined;
   // These go by what is written, so that they are reported beside any other error.
-  checkTriggerIds(written.triggers, report);
+  checkTriggerIds(written, report);
   const source = written.source ?? context.defaultSource(asText(written.event ?? ""));
   const filtersHere = isObject(written.identifiers) && (context.readsFile || source === "journal");
   const byIdentifier = filtersHere ? identifierConditions(written.identifiers, report) : [];
   if (!fields || !byIdentifier) return undefined;
+  const index = fields.group ? -1 : fields.triggers.findIndex(({ templates }) => templates?.some(needsGroup));
+  if (index >= 0) {
+    report(["triggers", index], "reads notification.group, and its listener has no group");
+    return undefined;
+  }
 
   const readsJournal = source === "journal" && !context.readsFile;
   return {
@@ -161,6 +191,7 @@ export function readListener(written: Json, context: ListenerContext, report: Re
     conditions: [
       ...byIdentifier,
       ...Object.entries(fields.where).map(([path, test]) => ({ path: pathOf(path), ...test })),
+      ...memberConditions(fields.group),
     ],
     from: startOf(fields.from_id, fields.from_date),
     concurrency: fields.concurrency,
@@ -168,5 +199,9 @@ export function readListener(written: Json, context: ListenerContext, report: Re
     onFailure: fields.on_failure ?? (readsJournal ? "park" : "stop"),
     stalledAfter: fields.stalled_after,
     triggers: fields.triggers,
+    group: fields.group,
+    onIncomplete: fields.on_incomplete?.map((spec, index) => (
+      { ...spec, name: spec.settings.id ?? `on_incomplete.${spec.settings.type}[${index}]` }
+    )),
   };
 }

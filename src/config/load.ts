@@ -16,7 +16,7 @@ import { ConfigError, type Problem } from "./error.ts";
 import { Place } from "./file.ts";
 import { httpField, type HttpSettings, OWN_EVENTS } from "./http.ts";
 import { CLUSTER_KEYS, journalField, type JournalSettings } from "./journal.ts";
-import { type Listener, type ListenerContext, readListener } from "./listeners.ts";
+import { allTriggers, type Listener, type ListenerContext, readListener } from "./listeners.ts";
 import type { Asset, Assets } from "./on_probe.ts";
 import { readSchedules, type Schedule, scheduleNames } from "./schedules.ts";
 import { readServices, type Service } from "./services.ts";
@@ -140,7 +140,7 @@ export function load(options: LoadOptions): LoadedConfig {
     });
     return listener ? [{ ...listener, place }] : [];
   });
-  for (const spec of listeners.flatMap(({ triggers }) => triggers)) registerTrigger(spec, env);
+  for (const spec of listeners.flatMap(allTriggers)) registerTrigger(spec, env);
   const journal = readJournal(section("journal"), env);
 
   const essential = problems.length;

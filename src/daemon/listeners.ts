@@ -177,6 +177,7 @@ export class ListenerPool {
         journal,
         listener.name,
         listener.orderBy?.text,
+        listener.group !== undefined,
         JSON.stringify(listener.from, bigIntAsNumber),
         supervisor.cursorHandle && JSON.stringify(aviso!.client.server),
         supervisor.cursorHandle && aviso!.tlsSettings,

@@ -23,8 +23,9 @@ export interface Plan {
 
 export function needsJournal({ listeners, schedules, services, http, journal }: LoadedConfig): boolean {
   return Boolean(http) || journal.history === true || services.length > 0 || schedules.length > 0 ||
-    listeners.some(({ source, onFailure, triggers }) =>
-      source === "journal" || onFailure === "park" || triggers.some(({ settings }) => settings.retry_for)
+    listeners.some(({ source, onFailure, group, triggers }) =>
+      source === "journal" || onFailure === "park" || group !== undefined ||
+      triggers.some(({ settings }) => settings.retry_for)
     );
 }
 

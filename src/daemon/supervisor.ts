@@ -127,6 +127,7 @@ export class ListenerSupervisor {
       once,
       ownerId,
       isReloadable: true,
+      isRewound: (this.from ?? listener.from) !== undefined,
       store: journal,
       history: journal?.history,
       resumePoints: this.#resumePoints,

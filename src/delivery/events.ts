@@ -4,6 +4,7 @@ import type { AttemptFailed } from "../model/failure.ts";
 import type { Notification } from "../model/notification.ts";
 import { formatDuration } from "../util/duration.ts";
 import type { Log } from "../util/log.ts";
+import { NO_ON_INCOMPLETE } from "./incomplete.ts";
 import { type Route, triggerName } from "./owner.ts";
 
 /** One notification on its way through one route. */
@@ -61,6 +62,7 @@ export function failureText(
   if (route.kind === "on_probe") {
     return `on_probe ${triggerName(spec, index)} for ${notification.identifier.pod} failed: ${message}`;
   }
+  if (spec === NO_ON_INCOMPLETE) return message;
   const { id, type } = spec.settings;
   return `trigger ${spec.label ?? type}${id ? ` "${id}"` : ""} failed: ${message}`;
 }

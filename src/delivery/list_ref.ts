@@ -1,7 +1,7 @@
-import type { Listener } from "../config/listeners.ts";
+import type { TriggerSpec } from "../triggers/kind.ts";
 import { BellhopError } from "../util/errors.ts";
 import { sha256 } from "../util/hash.ts";
-import { stringify, valueAt } from "../util/json.ts";
+import { type Json, stringify, valueAt } from "../util/json.ts";
 
 /** Points at one item of a list that may be edited later. It holds no secret. */
 export interface ListRef {
@@ -22,9 +22,10 @@ export function shapeOf(kind: string, id: string | undefined, written: string): 
   return { id, kind, fingerprint: sha256(written).slice(0, 4) };
 }
 
-export function triggerShapes({ triggers, place }: Listener): Shape[] {
+/** `written` is the list as its file has it. */
+export function triggerShapes(triggers: readonly TriggerSpec[], written: Json | undefined): Shape[] {
   return triggers.map(({ settings: { type, id } }, index) =>
-    shapeOf(type, id, stringify(valueAt(place?.value, ["triggers", String(index)]) ?? null))
+    shapeOf(type, id, stringify(valueAt(written, [String(index)]) ?? null))
   );
 }
 

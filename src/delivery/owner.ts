@@ -2,7 +2,8 @@
 import type { Listener } from "../config/listeners.ts";
 import { type Notification, notificationValue } from "../model/notification.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
-import { asText } from "../util/json.ts";
+import { asText, valueAt } from "../util/json.ts";
+import { NO_ON_INCOMPLETE } from "./incomplete.ts";
 import { type Shape, triggerShapes } from "./list_ref.ts";
 import type { WaitEntry } from "./waiting.ts";
 
@@ -35,7 +36,7 @@ export interface Owner {
   readonly mayWait: boolean;
   /** Changes when a listener's order keys do. */
   readonly ordering?: string;
-  /** A listener has only one. */
+  /** A listener has its `triggers`, and `on_incomplete` for a set that closed unfinished. */
   routeOf(notification?: Notification): Route;
   owns(entry: WaitEntry): boolean;
 }
@@ -45,8 +46,14 @@ export function triggerName({ name, settings }: TriggerSpec, index: number): str
   return name ?? settings.id ?? `${settings.type}[${index}]`;
 }
 
-export function orderKeyOf({ orderBy }: Listener): ((notification: Notification) => string) | undefined {
-  return orderBy && ((notification) => asText(notificationValue(notification, orderBy) ?? null));
+/** Without `order_by`, groups go in order by their key. */
+export function orderKeyOf(
+  { orderBy, group }: Listener,
+): ((notification: Notification) => string) | undefined {
+  if (orderBy) return (notification) => asText(notificationValue(notification, orderBy) ?? null);
+  return group &&
+    ((notification) =>
+      JSON.stringify(group.by.map((by) => asText(notificationValue(notification, by) ?? null))));
 }
 
 /** The owner id of a listener that reads the journal. */
@@ -56,31 +63,34 @@ export function readerOwnerId({ name, event }: Pick<Listener, "name" | "event">)
 
 /** `id` must tell it from other listeners with its name, which Aviso allows. */
 export function listenerOwner(listener: Listener, id = ""): Owner {
-  const { name, named, source, triggers, stalledAfter, concurrency, onFailure } = listener;
-  const destinationOf = (index: number): string => `${id} ${triggerName(triggers[index], index)}`;
-  const destinations = triggers.flatMap(({ settings }, index) =>
-    settings.retry_for ? destinationOf(index) : []
+  const { name, named, source, stalledAfter, concurrency, onFailure, place } = listener;
+  function routeFor(triggers: readonly TriggerSpec[], list: string): Route {
+    let shapes: readonly Shape[] | undefined;
+    return {
+      kind: "trigger",
+      name,
+      named,
+      source,
+      triggers,
+      stalledAfter,
+      shapes: () => shapes ??= triggerShapes(triggers, valueAt(place?.value, [list])),
+      destinationOf: (index) => `${id} ${triggerName(triggers[index], index)}`,
+      orderKey: onFailure === "stop" ? () => "" : orderKeyOf(listener),
+    };
+  }
+  const usual = routeFor(listener.triggers, "triggers");
+  const incomplete = routeFor(listener.onIncomplete ?? [NO_ON_INCOMPLETE], "on_incomplete");
+  const destinations = [usual, incomplete].flatMap(({ triggers, destinationOf }) =>
+    triggers.flatMap(({ settings }, index) => settings.retry_for ? destinationOf(index) : [])
   );
-  let shapes: readonly Shape[] | undefined;
-  const route: Route = {
-    kind: "trigger",
-    name,
-    named,
-    source,
-    triggers,
-    stalledAfter,
-    shapes: () => shapes ??= triggerShapes(listener),
-    destinationOf,
-    orderKey: onFailure === "stop" ? () => "" : orderKeyOf(listener),
-  };
   return {
     id,
     kind: "trigger",
     concurrency,
     onFailure,
     mayWait: destinations.length > 0,
-    ordering: onFailure === "stop" ? "" : listener.orderBy?.text,
-    routeOf: () => route,
+    ordering: onFailure === "stop" ? "" : listener.orderBy?.text ?? (listener.group && "group"),
+    routeOf: (notification) => notification?.isIncomplete ? incomplete : usual,
     owns: (entry) => entry.type === "outage" ? destinations.includes(entry.destination) : entry.owner === id,
   };
 }

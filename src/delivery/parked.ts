@@ -1,6 +1,6 @@
 import { sha256 } from "../util/hash.ts";
 import type { Notification } from "../model/notification.ts";
-import { encodeEntry } from "../store/encoding.ts";
+import { encodeDelivery } from "../store/encoding.ts";
 import type { Store, Table } from "../store/store.ts";
 import type { ListRef } from "./list_ref.ts";
 
@@ -58,7 +58,7 @@ export class ParkedStore {
 
   /** Parking the same delivery again, as after a crash, replaces it. */
   async add(notification: Notification, failure: Failure, now: number): Promise<Parked> {
-    const body = encodeEntry(notification);
+    const body = encodeDelivery(notification);
     const sequence = String(notification.sequence);
     // A transition has several targets, and Aviso listeners may share a name.
     const target = failure.kind === "on_probe" ? failure.trigger : failure.ref?.list;

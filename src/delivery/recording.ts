@@ -1,6 +1,7 @@
 // The notes that history keeps of each notification. `src/history/` reads them.
 import type { Listener } from "../config/listeners.ts";
 import { Tail } from "../io/tail.ts";
+import type { CloseReason } from "../model/group.ts";
 import type { Notification, Sequence } from "../model/notification.ts";
 import { redact } from "../model/secrets.ts";
 import { sequenceKey } from "../store/history.ts";
@@ -31,7 +32,7 @@ export interface AttemptDetails {
   error?: string;
 }
 
-/** A sequence, or an alert's `transition_id`. */
+/** A sequence, an alert's `transition_id`, or a group's id. */
 type Target = number | string;
 
 /** These are stored: only ever add a kind, or a member at the end. A reader skips a kind that it does not know. */
@@ -39,6 +40,9 @@ export type Note =
   | readonly [Target, kind: "read" | "filtered" | "done", at: number]
   | readonly [Target, kind: "failed", at: number, index: number]
   | readonly [Target, kind: "dropped", at: number, trigger?: string]
+  | readonly [Target, kind: "grouped", at: number, head: string, group: string]
+  | readonly [Target, kind: "ignored", at: number]
+  | readonly [Target, kind: "closed", at: number, lastMember: string, CloseReason, count: number]
   | readonly [Target, kind: "attempt", at: number, index: number, ms: number, ok: 0 | 1, AttemptDetails];
 
 /** Where a notification's notes are: under which key, and with which target. */
@@ -92,6 +96,36 @@ export function recordRead(
     : headingOf(listener, event);
   const [key, target] = sequencePlace(notification.sequence);
   history.note(key, heading, [target, failed ? "filtered" : "read", history.now()] satisfies Note);
+}
+
+/** Where a group's `closed` note is, which leads from its members to its delivery. */
+export function groupPlace(id: string): NotePlace {
+  return [`group-${id}`, id];
+}
+
+/** Without `joined` it was ignored, as a repeat in a set that was complete. */
+export function recordGrouped(
+  history: HistoryWriter,
+  listener: Listener,
+  { sequence }: Notification,
+  joined: readonly [head: string, group: string] | undefined,
+): void {
+  if (!history.isOn) return;
+  const [[key, target], now] = [sequencePlace(sequence), history.now()];
+  const note: Note = joined ? [target, "grouped", now, ...joined] : [target, "ignored", now];
+  history.note(key, headingOf(listener, listener.event), note);
+}
+
+export function recordClosed(
+  history: HistoryWriter,
+  listener: Listener,
+  id: string,
+  last: Notification,
+): void {
+  if (!history.isOn) return;
+  const [[key, target], { reason, count }] = [groupPlace(id), last.group!];
+  const note: Note = [target, "closed", history.now(), String(last.sequence), reason, count];
+  history.note(key, headingOf(listener, listener.event), note);
 }
 
 function detailsOf({ report = {}, failure }: DeliveryEvent & { type: "attempt" }): AttemptDetails {

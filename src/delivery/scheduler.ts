@@ -9,14 +9,15 @@ import type { BusyTrigger } from "./chain.ts";
 import { ChainSet } from "./chains.ts";
 import { type DeliveryObserver, logRecordOf } from "./events.ts";
 import { errorOf, failureOf } from "./failure.ts";
+import { NO_ON_INCOMPLETE } from "./incomplete.ts";
 import { type ListRef, refTo, relocate } from "./list_ref.ts";
 import type { Announce } from "./outage_teller.ts";
-import type { Owner } from "./owner.ts";
+import type { Owner, Route } from "./owner.ts";
 import type { Failure } from "./parked.ts";
 import { recordDelivery } from "./recording.ts";
 import { type Delivery, type Result, runSteps, type StepContext, type Wait } from "./steps.ts";
 import { type Turn, WaitList } from "./wait_list.ts";
-import { inlineNotification, WaitRows } from "./wait_rows.ts";
+import { routingOf, WaitRows } from "./wait_rows.ts";
 import type { Waiting } from "./waiting.ts";
 
 export interface SchedulerOptions {
@@ -125,7 +126,7 @@ export class Scheduler {
   #hurryChanged(): void {
     const changed = this.#list.rows.values().filter((row) =>
       row.until !== undefined &&
-      JSON.stringify(row.ref.list) !== JSON.stringify(this.owner.routeOf(inlineNotification(row)).shapes())
+      JSON.stringify(row.ref.list) !== JSON.stringify(this.owner.routeOf(routingOf(row)).shapes())
     ).toArray();
     if (changed.length > 0) this.#list.destinations.hurry();
     for (const { id, heldBy } of changed) if (!heldBy) this.#list.amend(id, () => ({ due: 0 }));
@@ -215,7 +216,7 @@ export class Scheduler {
     const result = await this.#steps(delivery, this.#context);
     if (result.status === "waiting") return this.#wait(delivery, result.index, result.wait);
     if (result.status === "done") emit({ type: "done" }, delivery);
-    else if (result.status === "failed" && this.owner.onFailure === "park") {
+    else if (result.status === "failed" && this.#parks(route)) {
       await this.#park(delivery, result.index, failureOf(delivery, result));
     } else {
       const { index } = result;
@@ -238,6 +239,11 @@ export class Scheduler {
       this.#rows.remove(row);
     }
     return true;
+  }
+
+  #parks({ triggers }: Route): boolean {
+    return this.owner.onFailure === "park" ||
+      (triggers[0] === NO_ON_INCOMPLETE && this.options.park !== undefined);
   }
 
   async #wait(delivery: Delivery, index: number, wait: Wait): Promise<{ stored: Promise<unknown> }> {

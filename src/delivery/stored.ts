@@ -1,6 +1,6 @@
 // Parked and waiting deliveries, as somebody who shows, retries or drops them sees them.
 import { type Notification, parseSequence, type Sequence } from "../model/notification.ts";
-import { decodeEntry } from "../store/encoding.ts";
+import { decodeDelivery } from "../store/encoding.ts";
 import type { RecordChange, Store } from "../store/store.ts";
 import { type Failure, PARKED, type Parked, PARKED_BODIES } from "./parked.ts";
 import { type WaitEntry, WAITING, type Waiting, WAITING_BODIES } from "./waiting.ts";
@@ -31,7 +31,7 @@ export class StoredDeliveries {
   async notificationOf(stored: Stored): Promise<Notification | undefined> {
     const [table, inline] = isWaiting(stored) ? [WAITING_BODIES, stored.body] : [PARKED_BODIES];
     const body = inline ?? await this.journal.records.table<string>(table).get(stored.id);
-    return body === undefined ? undefined : decodeEntry(body, parseSequence(stored.sequence)!);
+    return body === undefined ? undefined : decodeDelivery(body, parseSequence(stored.sequence)!);
   }
 
   /** Records a retry that did not get through. The delivery keeps its place in the order. */

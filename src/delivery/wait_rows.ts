@@ -1,6 +1,6 @@
 import type { Runtime } from "../io/runtime.ts";
 import { type Notification, parseSequence } from "../model/notification.ts";
-import { decodeEntry, encodeEntry } from "../store/encoding.ts";
+import { decodeDelivery, encodeDelivery } from "../store/encoding.ts";
 import type { WaitStore } from "../store/memory.ts";
 import { persistently } from "../store/persist.ts";
 import type { Table } from "../store/store.ts";
@@ -11,7 +11,13 @@ import type { WaitList } from "./wait_list.ts";
 import { type Waiting, WAITING_BODIES } from "./waiting.ts";
 
 export function inlineNotification({ body, sequence }: Waiting): Notification | undefined {
-  return body === undefined ? undefined : decodeEntry(body, parseSequence(sequence)!);
+  return body === undefined ? undefined : decodeDelivery(body, parseSequence(sequence)!);
+}
+
+/** As much of a row's notification as chooses its route. */
+export function routingOf(row: Waiting): Notification {
+  const { event: event_type, isIncomplete } = row;
+  return inlineNotification(row) ?? { event_type, sequence: 0, identifier: {}, payload: null, isIncomplete };
 }
 
 function keyOf(owner: Owner, notification: Notification): Pick<Waiting, "key" | "ordering"> {
@@ -45,7 +51,7 @@ export class WaitRows {
     const id = this.list.idOf(delivery);
     const isInline = route.kind === "on_probe";
     if (!old && !isInline) {
-      const body = encodeEntry(notification);
+      const body = encodeDelivery(notification);
       await persistently(() => this.#bodies.update(id, () => body), this.runtime, this.stop);
     }
     const row: Waiting = {
@@ -56,7 +62,8 @@ export class WaitRows {
       listener: route.name,
       event: notification.event_type,
       sequence: String(notification.sequence),
-      body: isInline ? encodeEntry(notification) : undefined,
+      body: isInline ? encodeDelivery(notification) : undefined,
+      isIncomplete: notification.isIncomplete,
       ...isInline
         ? { key: old ? old.key : route.orderKey?.(notification, index) }
         : keyOf(owner, notification),

@@ -1,6 +1,6 @@
 // Deliveries that wait, and destinations that are down, as they are stored. Neither holds a secret.
 import type { Notification } from "../model/notification.ts";
-import { encodeEntry } from "../store/encoding.ts";
+import { encodeDelivery } from "../store/encoding.ts";
 import type { Timer } from "../store/timers.ts";
 import { sha256 } from "../util/hash.ts";
 import type { ListRef } from "./list_ref.ts";
@@ -21,6 +21,8 @@ export interface Waiting extends Timer {
   readonly sequence: string;
   /** An alert's notification, which has to be at hand while the journal is not. */
   readonly body?: string;
+  /** It goes through `on_incomplete`. */
+  readonly isIncomplete?: true;
   /** Deliveries with an equal key go by their order, the lowest first. */
   readonly key?: string;
   /** The `Owner.ordering` that made the key. */
@@ -63,7 +65,7 @@ export type WaitEntry = Waiting | Outage;
 
 /** The same delivery gets the same id after a crash. An Aviso server may use a sequence twice. */
 export function waitingId(owner: unknown, order: number, notification: Notification): string {
-  return sha256(JSON.stringify([owner, order, sha256(encodeEntry(notification))])).slice(0, 12);
+  return sha256(JSON.stringify([owner, order, sha256(encodeDelivery(notification))])).slice(0, 12);
 }
 
 export function outageKey(destination: string): string {

@@ -1,14 +1,15 @@
 import type { Listener } from "../config/listeners.ts";
 import { ByteBudget } from "../util/byte_budget.ts";
 import { KeyedPool } from "../util/keyed_pool.ts";
-import { largeSize } from "../model/large_notification.ts";
+import { LARGE, largeSize } from "../model/large_notification.ts";
 import { type Notification, notificationValue } from "../model/notification.ts";
 import { listenerOwner, orderKeyOf, type Owner } from "../delivery/owner.ts";
-import { recordRead } from "../delivery/recording.ts";
+import { recordClosed, recordRead } from "../delivery/recording.ts";
 import { Scheduler, type SchedulerOptions } from "../delivery/scheduler.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Source } from "../model/source.ts";
 import type { HistoryWriter } from "../store/history_writer.ts";
+import type { Grouper } from "./groups/grouper.ts";
 import { runLoop } from "./loop.ts";
 
 /** Without `park`, a final failure ends the listener. */
@@ -17,6 +18,8 @@ export interface ListenerOptions extends SchedulerOptions {
   readonly ownerId?: string;
   /** It may be given a new config while it runs. */
   readonly isReloadable?: boolean;
+  /** See `GrouperOptions`. */
+  readonly isRewound?: boolean;
   /** Gives it to someone else before it counts as finished. False if they did not finish it. */
   handOver?(notification: Notification): Promise<boolean>;
 }
@@ -43,6 +46,7 @@ const largeNotifications = new ByteBudget(32 * 1024 * 1024);
 export class ListenerRun {
   readonly scheduler: Scheduler;
   #pool: KeyedPool | undefined;
+  #groups: Grouper | undefined;
   #hasEnded = false;
 
   constructor(
@@ -62,44 +66,81 @@ export class ListenerRun {
 
   /** It still takes notifications. */
   get isActive(): boolean {
-    return !this.#hasEnded && !this.scheduler.failed.aborted && !this.options.stop.aborted;
+    return !this.#hasEnded && !this.#groups?.halt.aborted && !this.scheduler.failed.aborted &&
+      !this.options.stop.aborted;
   }
 
-  /** Takes on a new config with the same `order_by`. */
+  /** Takes on a new config with the same `order_by`, and with a `group` if the old one had one. */
   reconfigure(listener: Listener, runtime: Runtime): void {
     this.listener = listener;
     this.scheduler.reconfigure(this.#owner(), runtime);
+    this.#groups?.reconfigure(listener);
     this.#pool!.resize(listener.concurrency);
     this.source.resize?.(listener.concurrency);
   }
 
+  async #deliverAndHandOver(notification: Notification, halt: AbortSignal): Promise<boolean> {
+    return await this.scheduler.deliver(notification, halt) && this.options.handOver!(notification);
+  }
+
+  #handle = (notification: Notification, halt: AbortSignal): Promise<boolean> =>
+    this.options.handOver
+      ? this.#deliverAndHandOver(notification, halt)
+      : this.scheduler.deliver(notification, halt);
+
+  #admit(bytes: number | undefined, halt: AbortSignal): Promise<() => void> | undefined {
+    return bytes && bytes >= LARGE
+      ? largeNotifications.take(this, bytes, this.runtime.clock, halt)
+      : undefined;
+  }
+
+  /** A journal may hold the groups of a listener that has none any more. */
+  async #openGroups(stop: AbortSignal): Promise<Grouper | undefined> {
+    const { scheduler, options, options: { store, ownerId = "", handOver, history } } = this;
+    if (!this.listener.group && !store) return undefined;
+    const { Grouper } = await import("./groups/grouper.ts");
+    return new Grouper(this.listener, this.runtime, {
+      ...options,
+      stop,
+      owner: ownerId,
+      holdsAcks: handOver !== undefined,
+      orderKey: (notification) => orderKeyOf(this.listener)?.(notification),
+      admit: (bytes, halt) => this.#admit(bytes, halt),
+      flush: () => scheduler.flush(),
+      handle: (notification, halt, { id }) => {
+        if (history) recordClosed(history, this.listener, id, notification);
+        return this.#handle(notification, halt);
+      },
+    });
+  }
+
   /** Runs until the source ends or `stop` aborts. */
   async run(): Promise<void> {
-    const { scheduler, options: { stop, handOver, history } } = this;
+    const { scheduler, options: { stop, history } } = this;
+    const halt = AbortSignal.any([stop, scheduler.failed]);
     try {
+      const groups = this.#groups = await this.#openGroups(halt);
+      await groups?.start();
       await runLoop(this.source, {
         concurrency: this.listener.concurrency,
         pool: this.#pool,
         accepts: (notification) => accepts(this.listener, notification, history),
+        collector: this.listener.group && groups,
         orderKey: orderKeyOf(this.listener),
-        admit: (notification, halt) => {
-          const size = largeSize(notification);
-          return size ? largeNotifications.take(this, size, this.runtime.clock, halt) : undefined;
-        },
+        admit: (notification, halt) => this.#admit(largeSize(notification), halt),
         flush: async () => {
           await scheduler.flush();
           // An Aviso cursor is not in the journal, so only the notes can say that its notifications are done.
           if (this.listener.source === "aviso") await history?.settle();
         },
-        handle: handOver
-          ? async (notification, halt) =>
-            await scheduler.deliver(notification, halt) && handOver(notification)
-          : (notification, halt) => scheduler.deliver(notification, halt),
+        handle: this.#handle,
         onHalt: () => this.#hasEnded = true,
-      }, AbortSignal.any([stop, scheduler.failed]));
+      }, groups?.halt ?? halt);
+      groups?.failed.throwIfAborted();
       await scheduler.drain();
     } finally {
       this.#hasEnded = true;
+      await this.#groups?.close();
       await scheduler.close();
     }
     scheduler.failed.throwIfAborted();

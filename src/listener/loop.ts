@@ -2,12 +2,21 @@ import { KeyedPool } from "../util/keyed_pool.ts";
 import type { Notification } from "../model/notification.ts";
 import type { Item, Source } from "../model/source.ts";
 
+/** Takes notifications in place of `handle`, and acknowledges each when it is safe. */
+export interface Collector {
+  /** Holds the loop until there is room for more. */
+  add(item: Item): Promise<void> | undefined;
+  /** Resolves after its last acknowledgement. */
+  finish(hasInputEnded: boolean): Promise<void>;
+}
+
 /** What the loop does with a source's notifications. */
 export interface LoopOptions {
   readonly concurrency: number;
   /** Given if the concurrency can change while it runs. */
   readonly pool?: KeyedPool;
   accepts(notification: Notification): boolean;
+  readonly collector?: Collector;
   /** Notifications with an equal key are handled in order. */
   orderKey?(notification: Notification): string;
   /** Holds the loop until it may start. Resolves with what to call when it is over. */
@@ -57,6 +66,12 @@ export async function runLoop(source: Source, options: LoopOptions, stop: AbortS
           item.ack();
           continue;
         }
+        if (options.collector) {
+          const room = options.collector.add(item);
+          if (room) await room;
+          if (halt.aborted) break;
+          continue;
+        }
         const admitted = options.admit?.(item.notification, halt);
         const release = admitted && await admitted;
         if (isInline) await settle(item, release);
@@ -72,6 +87,7 @@ export async function runLoop(source: Source, options: LoopOptions, stop: AbortS
     fail(error);
   }
   await pool.idle();
+  await options.collector?.finish(!halt.aborted).catch(fail);
   await source.close?.().catch(fail);
   failed.signal.throwIfAborted();
 }

@@ -1,9 +1,11 @@
-import type { Listener } from "../config/listeners.ts";
+import { allTriggers, type Listener } from "../config/listeners.ts";
+import { NO_ON_INCOMPLETE } from "../delivery/incomplete.ts";
 import { listChanged, locate } from "../delivery/list_ref.ts";
 import { listenerOwner, orderKeyOf, type Owner } from "../delivery/owner.ts";
 import type { KindRules } from "../delivery/retry_rules.ts";
 import type { Scheduler } from "../delivery/scheduler.ts";
 import type { Stored } from "../delivery/stored.ts";
+import type { Notification } from "../model/notification.ts";
 import { BellhopError } from "../util/errors.ts";
 
 function onlyOne<Item>(items: readonly Item[]): Item | undefined {
@@ -18,29 +20,34 @@ export function listenerRules(
   const owners = new Map<Listener, Owner>();
   const ownerOf = (listener: Listener): Owner => owners.getOrInsertComputed(listener, listenerOwner);
 
-  function listenerOf({ listener, event, trigger, ref }: Stored): Listener {
+  function listenerOf({ listener, event, trigger, ref }: Stored, notification: Notification): Listener {
     const named = listeners().filter((each) => each.name === listener && each.event === event);
     if (named.length === 0) {
       throw new BellhopError(`no listener ${listener} is configured`, "Give its file with --config");
     }
     // Aviso lets listeners share a name, and then only unchanged triggers or an id tell them apart.
     const found = onlyOne(named) ??
-      named.find((each) => JSON.stringify(ownerOf(each).routeOf().shapes()) === JSON.stringify(ref!.list)) ??
-      onlyOne(named.filter(({ triggers }) => triggers.some(({ settings: { id } }) => id && id === ref!.id)));
+      named.find((each) =>
+        JSON.stringify(ownerOf(each).routeOf(notification).shapes()) === JSON.stringify(ref!.list)
+      ) ??
+      onlyOne(named.filter((each) => allTriggers(each).some(({ settings: { id } }) => id && id === ref!.id)));
     if (found) return found;
     throw listChanged("triggers", listener, trigger);
   }
 
   return {
     place(stored, notification) {
-      const listener = listenerOf(stored);
+      const listener = listenerOf(stored, notification);
       const owner = ownerOf(listener);
       return {
         owner,
         live: liveScheduler?.(listener),
         concurrency: listener.concurrency,
         key: orderKeyOf(listener)?.(notification),
-        first: locate(stored.ref!, owner.routeOf().shapes()),
+        // A set that was parked for want of `on_incomplete` has run nothing.
+        first: stored.ref!.list[0].kind === NO_ON_INCOMPLETE.settings.type
+          ? 0
+          : locate(stored.ref!, owner.routeOf(notification).shapes()),
       };
     },
   };

@@ -34,11 +34,12 @@ export function notificationFromCloudEvent(event: Json, text: string, position: 
   return { event_type: type, sequence: position, identifier, payload, cloudEvent: text };
 }
 
-/** The CloudEvent as it came, or else the one that Aviso's client builds. */
+/** The CloudEvent as it came, or else the one that Aviso's client builds. A group is no event that came. */
 export function cloudEventJson(notification: Notification): string {
-  const { event_type, sequence, identifier, payload, cloudEvent } = notification;
-  return cloudEvent ?? stringify({
-    data: { identifier, payload },
+  const { event_type, sequence, identifier, payload, cloudEvent, group } = notification;
+  if (cloudEvent !== undefined && !group) return cloudEvent;
+  return stringify({
+    data: { identifier, payload, ...group && { group } },
     id: `${event_type}@${sequence}`,
     source: "aviso-client",
     specversion: "1.0",

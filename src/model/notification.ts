@@ -9,6 +9,7 @@ import {
   stringify,
   valueAt,
 } from "../util/json.ts";
+import type { Group } from "./group.ts";
 import { isKeptRequest, type KeptRequest } from "./kept_request.ts";
 import { sharedJson } from "./large_notification.ts";
 import { followPath, parsePath, pathBelow, type ValuePath } from "./path.ts";
@@ -26,6 +27,10 @@ export interface Notification {
   readonly cloudEvent?: string;
   /** What a `forward` trigger sends, if its hook has `keep_request`. Templates cannot reach it. */
   readonly request?: KeptRequest;
+  /** Present if it is the last member of a closed group, and stands for all of them. */
+  readonly group?: Group;
+  /** Its group is a set that closed unfinished. */
+  readonly isIncomplete?: true;
 }
 
 export function parseSequence(digits: string): Sequence | undefined {
@@ -69,14 +74,20 @@ export function notificationFrom(value: Json, position: Sequence): Notification 
   return isKeptRequest(value.request) ? { ...notification, request: value.request } : notification;
 }
 
-/** The four members in Aviso's order, compact. */
+/** The four members, as a group lists them. */
+export function notificationItem({ event_type, sequence, identifier, payload }: Notification): JsonObject {
+  return { event_type, sequence: sequenceToJson(sequence), identifier, payload };
+}
+
+/** The four members in Aviso's order, and then any group, compact. */
 export function notificationJson(notification: Notification): string {
   return sharedJson(notification, writeJson);
 }
 
-function writeJson({ event_type, sequence, identifier, payload }: Notification): string {
+function writeJson({ event_type, sequence, identifier, payload, group }: Notification): string {
   return `{"event_type":${stringify(event_type)},"sequence":${sequence},` +
-    `"identifier":${stringify(identifier)},"payload":${stringify(payload)}}`;
+    `"identifier":${stringify(identifier)},"payload":${stringify(payload)}` +
+    `${group ? `,"group":${stringify(group)}` : ""}}`;
 }
 
 export const PATH_RULE = "must start with event_type, sequence, identifier or payload";
@@ -99,8 +110,8 @@ export function notificationValue(notification: Notification, path: ValuePath): 
 }
 
 function memberAt(notification: Notification, path: readonly string[]): Json | undefined {
-  const { event_type, sequence, identifier, payload } = notification;
+  const { identifier, payload, group } = notification;
   if (path[0] === "identifier") return valueAt(identifier, path, 1);
   if (path[0] === "payload") return valueAt(payload, path, 1);
-  return valueAt({ event_type, sequence: sequenceToJson(sequence), identifier, payload }, path);
+  return valueAt({ ...notificationItem(notification), ...group && { group } }, path);
 }

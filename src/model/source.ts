@@ -3,7 +3,9 @@ import type { Notification } from "./notification.ts";
 /** A notification that is the listener's to finish. */
 export interface Item {
   readonly notification: Notification;
-  /** Call once, when it is delivered, parked or filtered out. Without the call it comes again next run. */
+  /** Whether it is handed out for the first time since the cursor was set, if the source knows. */
+  readonly isFresh?: boolean;
+  /** Call once, when it is delivered, stored or filtered out. Without the call it comes again next run. */
   ack(): void;
 }
 

@@ -1,7 +1,12 @@
 // The stored form of a notification, and of the values in tables.
 import { InputError } from "../util/errors.ts";
-import { isObject, NO_LIMITS, parseJson } from "../util/json.ts";
-import { type Notification, notificationFrom, type Sequence } from "../model/notification.ts";
+import { isObject, type Json, NO_LIMITS, parseJson } from "../util/json.ts";
+import {
+  type Notification,
+  notificationFrom,
+  notificationItem,
+  type Sequence,
+} from "../model/notification.ts";
 import type { Position } from "../model/position.ts";
 import { timeOf } from "../util/time.ts";
 import type { Entry } from "./store.ts";
@@ -12,12 +17,33 @@ export function encodeEntry({ event_type, identifier, payload, cloudEvent, reque
 
 /** Throws an InputError for text that `encodeEntry` did not write. */
 export function decodeEntry(text: string, sequence: Sequence, limits = NO_LIMITS): Notification {
-  const value = parseJson(text, limits);
+  return entryFrom(parseJson(text, limits), sequence);
+}
+
+function entryFrom(value: Json, sequence: Sequence): Notification {
   if (!isObject(value)) throw new InputError("a notification must be a JSON object");
   const notification = notificationFrom({ ...value, sequence: null }, sequence);
   return typeof value.cloudEvent === "string"
     ? { ...notification, cloudEvent: value.cloudEvent }
     : notification;
+}
+
+/** As `encodeEntry`, with any group. Its last item is the notification itself, and is not stored twice. */
+export function encodeDelivery(notification: Notification): string {
+  const { group, isIncomplete } = notification;
+  const entry = encodeEntry(notification);
+  if (!group) return entry;
+  const more = JSON.stringify({ group: { ...group, items: group.items.slice(0, -1) }, isIncomplete });
+  return `${entry.slice(0, -1)},${more.slice(1)}`;
+}
+
+export function decodeDelivery(text: string, sequence: Sequence): Notification {
+  const value = parseJson(text, NO_LIMITS);
+  const notification = entryFrom(value, sequence);
+  const { group, isIncomplete } = value as Pick<Notification, "group" | "isIncomplete">;
+  if (!group) return notification;
+  const items = [...group.items, notificationItem(notification)];
+  return { ...notification, group: { ...group, items }, ...isIncomplete && { isIncomplete } };
 }
 
 export function storageTime({ date }: Position & { date: string }): number {

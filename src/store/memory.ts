@@ -1,5 +1,5 @@
 import type { Clock } from "../util/clock.ts";
-import type { Feed, Lease, Table } from "./store.ts";
+import type { Feed, Lease, RecordChange, Records, Table } from "./store.ts";
 import { Timers } from "./timers.ts";
 
 export const NO_LEASE: Lease = { lost: new AbortController().signal, release: () => Promise.resolve() };
@@ -32,7 +32,9 @@ export class MemoryTable<Value> implements Pick<Table<Value>, "get" | "update" |
 export interface WaitStore {
   readonly isShared: boolean;
   readonly timers: Timers;
-  readonly records: { table<Value>(name: string): Pick<Table<Value>, "get" | "update"> };
+  readonly records: Pick<Records, "write" | "largestValue"> & {
+    table<Value>(name: string): Pick<Table<Value>, "get" | "update">;
+  };
 }
 
 /** For commands that wait in their own process. */
@@ -41,6 +43,12 @@ export function memoryStore(clock: Clock): WaitStore {
   const records = {
     table: <Value>(name: string) =>
       tables.getOrInsertComputed(name, () => new MemoryTable()) as MemoryTable<Value>,
+    async write(changes: readonly RecordChange[]): Promise<void> {
+      await Promise.all(
+        changes.map(({ table, key, value }) => records.table(table).update(key, () => value)),
+      );
+    },
+    largestValue: () => Promise.resolve(Infinity),
   };
   const timers = new Timers(records, { take: () => Promise.resolve(NO_LEASE) }, clock);
   return { isShared: false, records, timers };

@@ -83,6 +83,8 @@ export interface Records {
    * a crash can leave a part of them, so a change must be safe to repeat.
    */
   write(changes: readonly RecordChange[]): Promise<void>;
+  /** In bytes. Writing a larger value rejects with `EntryTooLarge`. */
+  largestValue(): Promise<number>;
   /** Removes the values whose `expiresAt` is `now` or earlier. Until then they are read like any other. */
   expire(now: number): Promise<void>;
 }

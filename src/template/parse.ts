@@ -108,10 +108,18 @@ function parseExpression(text: string, context: Context, hasItem: boolean): Expr
   if (!path && !hasItem) throw badSyntax("unknown_namespace");
   if (!path) return { name, root: "item", path: whole, filters };
   const expression: Expression = { name, root: "notification", path, filters };
-  if (path.keys.length > 0 && !isPossiblePath(path) && !hasDefault(expression)) {
+  // Whether its listener has a group is checked with the listener.
+  if (path.keys.length > 0 && path.keys[0] !== "group" && !isPossiblePath(path) && !hasDefault(expression)) {
     throw new TemplateError(context, name, "Missing", `A path into a notification ${PATH_RULE}.`);
   }
   return expression;
+}
+
+/** It cannot be rendered for a notification that stands for no group. */
+export function needsGroup(template: Template): boolean {
+  return expressionsOf(template).some((each) =>
+    each.root === "notification" && each.path.keys[0] === "group" && !hasDefault(each)
+  );
 }
 
 function hasDefault({ filters }: Expression): boolean {

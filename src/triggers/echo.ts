@@ -1,5 +1,5 @@
 import { isObject, type Json, sortedKeys, stringify } from "../util/json.ts";
-import { type Notification, notificationJson, sequenceToJson } from "../model/notification.ts";
+import { type Notification, notificationItem, notificationJson } from "../model/notification.ts";
 import { printable, printableLines } from "../util/text.ts";
 import { defineKind, NO_TIMEOUT } from "./kind.ts";
 
@@ -16,8 +16,8 @@ function indented(value: Json, margin = "\n", keys = isObject(value) ? sortedKey
 
 function forTerminal(notification: Notification, listener: string | undefined, color: boolean): string {
   const leader = printable(`new notification (${listener ? `listener: ${listener}, ` : ""}trigger: echo):`);
-  const { event_type, sequence, identifier, payload } = notification;
-  const members = { event_type, sequence: sequenceToJson(sequence), identifier, payload };
+  const { group } = notification;
+  const members = { ...notificationItem(notification), ...group && { group } };
   const json = indented(members, "\n", Object.keys(members));
   return `${color ? `\x1b[90m${leader}\x1b[0m` : leader}\n${printableLines(json)}\n\n`;
 }

@@ -1,4 +1,5 @@
 import { asText, isObject, type Json, type JsonObject, sortedKeys, stringify } from "../util/json.ts";
+import type { Group } from "../model/group.ts";
 import type { Notification } from "../model/notification.ts";
 import { shorten, utf8 } from "../util/text.ts";
 
@@ -20,6 +21,7 @@ const LIMITS: Limits[] = [
   { length: 500, facts: 100 },
   { length: 200, facts: 40 },
   { length: 60, facts: 10 },
+  { length: 60, facts: 5 },
 ];
 
 function facts(object: JsonObject, limits: Limits): Json[] {
@@ -45,6 +47,25 @@ function payloadBlocks(payload: Json, limits: Limits): Json[] {
   return [{ type: "TextBlock", text, fontType: "Monospace", spacing: "Medium", wrap: true }];
 }
 
+function groupBlocks({ count, reason, missing, items }: Group, limits: Limits): Json[] {
+  const summary: JsonObject = { Members: count, "Closed by": reason };
+  if (missing.length > 0) summary.Missing = missing.map(asText).join(", ");
+  const listed = items.slice(0, limits.facts).map(({ sequence, identifier, payload }) => {
+    const values = sortedKeys(identifier as JsonObject).map((key) => asText((identifier as JsonObject)[key]));
+    return {
+      title: `#${asText(sequence)}`,
+      value: shorten(values.join(", ") || asText(payload), limits.length),
+    };
+  });
+  if (items.length > listed.length) {
+    listed.push({ title: "…", value: `${items.length - listed.length} more` });
+  }
+  return [
+    { type: "TextBlock", text: "Group", weight: "Bolder", spacing: "Medium" },
+    { type: "FactSet", facts: [...facts(summary, limits), ...listed] },
+  ];
+}
+
 function message(title: string, notification: Notification, limits: Limits): string {
   const body: Json[] = [
     {
@@ -64,6 +85,7 @@ function message(title: string, notification: Notification, limits: Limits): str
       ],
     },
     ...payloadBlocks(notification.payload, limits),
+    ...notification.group ? groupBlocks(notification.group, limits) : [],
   ];
   if (limits !== LIMITS[0]) {
     body.push({

@@ -1,5 +1,6 @@
 import { ConfigError, formatProblem } from "../../config/error.ts";
 import { lint, lintCronLines, withSeverity } from "../../config/lint.ts";
+import { allTriggers } from "../../config/listeners.ts";
 import type { LoadedConfig } from "../../config/load.ts";
 import { parseCron } from "../../model/cron.ts";
 import { UsageError } from "../../util/errors.ts";
@@ -20,7 +21,7 @@ function summary(
   firings: [string, string][],
   asJson: boolean,
 ): string {
-  const triggers = listeners.flatMap(({ triggers }) => triggers);
+  const triggers = listeners.flatMap(allTriggers);
   const counts = Object.entries({ listener: listeners.length, trigger: triggers.length });
   if (services.length > 0) counts.push(["service", services.length]);
   if (firings.length > 0) counts.push(["schedule", firings.length]);

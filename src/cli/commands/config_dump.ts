@@ -53,15 +53,20 @@ export async function configDump(session: Session): Promise<number> {
       ...journal.url.length > 0 &&
         { url: serversOf(journal), name: journal.name, replicas: journal.replicas },
     },
-    listeners: listeners.map(({ name, event, source, identifiers, triggers }) => (
+    listeners: listeners.map(({ name, event, source, identifiers, triggers, onIncomplete, place }) => (
       {
         name,
         event,
         source,
         identifiers,
+        group: place?.at("group").value ?? undefined,
         triggers: triggers.map(triggerName),
+        on_incomplete: onIncomplete?.map(triggerName),
         retry_for: periods(
-          triggers.map((spec, index) => [triggerName(spec, index), spec.settings.retry_for]),
+          [...triggers, ...onIncomplete ?? []].map((
+            spec,
+            index,
+          ) => [triggerName(spec, index), spec.settings.retry_for]),
         ),
       }
     )),

@@ -2,7 +2,7 @@ import type { Clock } from "../../util/clock.ts";
 import type { RecordChange, Records } from "../store.ts";
 import type { Cluster } from "./cluster.ts";
 import { Expiry } from "./expiry.ts";
-import { encodeRow, expiryHeaders, rowSubject, sweep } from "./rows.ts";
+import { encodeRow, expiryHeaders, largestValue, rowSubject, sweep } from "./rows.ts";
 import { TABLE_HISTORY } from "./setup.ts";
 import { NatsTable } from "./table.ts";
 
@@ -42,6 +42,10 @@ export class NatsRecords implements Records {
         await Promise.all([...new Map(written)].map(([subject, seq]) => sweep(link, subject, seq - 1)));
       });
     }
+  }
+
+  largestValue(): Promise<number> {
+    return this.cluster.use((link) => Promise.resolve(largestValue(link)));
   }
 
   expire(now: number): Promise<void> {

@@ -36,6 +36,11 @@ export function encodeRow(link: Link, key: string, value: unknown): string {
   return text;
 }
 
+/** For a key of ordinary length. */
+export function largestValue({ connection }: Link): number {
+  return connection.info!.max_payload - 2 * HEADER_BYTES;
+}
+
 export function decodeKey(text: string): string {
   return JSON.parse(text.slice(0, text.indexOf("\n")));
 }

@@ -156,7 +156,7 @@ export class NatsSource implements Source {
       const notification = length < LARGE
         ? readMessage(message, event)
         : large.get(`${seq} ${timestampNanos}`, length, () => () => readMessage(message, event));
-      return { notification, ack };
+      return { notification, ack, isFresh: !message.redelivered };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const reason = `the message is not a notification: ${error.message}`;

@@ -37,6 +37,10 @@ export class SqliteRecords implements Records {
     await this.#feeds.announce(new Set(changes.map(({ table }) => table)));
   }
 
+  largestValue(): Promise<number> {
+    return Promise.resolve(Infinity);
+  }
+
   async expire(now: number): Promise<void> {
     const due = "FROM record_expiry WHERE expires_at <= ?";
     const sql = `DELETE FROM records WHERE (kind, key) IN (SELECT kind, key ${due} LIMIT ${EXPIRE_ROWS})`;

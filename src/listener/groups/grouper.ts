@@ -1,0 +1,302 @@
+import type { Listener } from "../../config/listeners.ts";
+import { recordGrouped } from "../../delivery/recording.ts";
+import type { Runtime } from "../../io/runtime.ts";
+import { MOST_GROUP_BYTES } from "../../model/group.ts";
+import type { Item } from "../../model/source.ts";
+import type { HistoryWriter } from "../../store/history_writer.ts";
+import { memoryStore, type WaitStore } from "../../store/memory.ts";
+import { persistently } from "../../store/persist.ts";
+import type { TimerSet } from "../../store/timers.ts";
+import { plural } from "../../util/text.ts";
+import { Wakeup } from "../../util/wakeup.ts";
+import type { Collector } from "../loop.ts";
+import { CatchUp } from "./catch_up.ts";
+import { GroupStore, type Taken } from "./group_store.ts";
+import { GROUPS, type Head } from "./head.ts";
+import type { Circumstances } from "./machine.ts";
+import { type Arrival, arrivalOf, compileRule, type Rule } from "./rule.ts";
+import { GroupSender, type SenderOptions } from "./sender.ts";
+
+export interface GrouperOptions extends SenderOptions {
+  readonly stop: AbortSignal;
+  readonly owner: string;
+  /** Without one, groups are kept in this process, and the end of the input closes them. */
+  readonly store?: WaitStore;
+  readonly once?: boolean;
+  readonly history?: HistoryWriter;
+  /** The source starts where somebody asked it to, so what it repeats is wanted again. */
+  readonly isRewound?: boolean;
+  /** There is a cursor and no store, so a member is acknowledged when its group is delivered. */
+  readonly holdsAcks?: boolean;
+  /** Makes what the triggers have done so far durable. */
+  flush(): Promise<void>;
+}
+
+interface Pending {
+  readonly arrival: Arrival;
+  readonly item: Item;
+}
+
+/** Of members that wait to be stored, of heads that one step looks at, and of groups that wait to be sent. */
+const BATCH = 1000;
+const BATCH_BYTES = 8 * 1024 * 1024;
+// For the keys of a closed group, and the record around it.
+const SPARE_BYTES = 1024;
+
+/** Collects one listener's notifications in groups. Each step stores all that has come since the last. */
+export class Grouper implements Collector {
+  #failed = new AbortController();
+  /** Aborts with the error when a member cannot be stored, or a group fails for good and is not parked. */
+  readonly failed = this.#failed.signal;
+  #halted = new AbortController();
+  /** Aborts when it can take no more. */
+  readonly halt: AbortSignal;
+  #rule: Rule | undefined;
+  #store: WaitStore;
+  #groups: GroupStore;
+  #timers: TimerSet<Head>;
+  #sender: GroupSender;
+  #catchUp: CatchUp;
+  #pending: Pending[] = [];
+  #pendingBytes = 0;
+  /** Keys whose heads need a look, and those of sets that wait for the backlog to be read. */
+  #due = new Set<string>();
+  #excused = new Set<string>();
+  #taken = new Map<string, Taken[]>();
+  #heldAcks = new Map<string, Item["ack"][]>();
+  #closed = { count: 0, bytes: 0 };
+  #isStepping = false;
+  #hasInputEnded = false;
+  #changed = new Wakeup();
+
+  constructor(
+    private listener: Listener,
+    private readonly runtime: Runtime,
+    private readonly options: GrouperOptions,
+  ) {
+    const { clock } = runtime;
+    this.halt = AbortSignal.any([options.stop, this.#halted.signal]);
+    this.#rule = listener.group && compileRule(listener.group);
+    this.#store = options.store ?? memoryStore(clock);
+    this.#groups = new GroupStore(this.#store, options.store !== undefined, clock);
+    this.#catchUp = new CatchUp(clock, () => this.#review(this.#excused));
+    if (options.store) this.#catchUp.fallBehind();
+    let wasOurs = false;
+    this.#timers = this.#store.timers.open(GROUPS, {
+      lease: `groups ${options.owner}`,
+      owns: ({ owner }) => owner === options.owner,
+      onChange: (key, head, old) => this.#noteChange(key, head, old),
+      onDue: (key) => this.#review([key]),
+      onSettled: () => {
+        if (this.#timers.isOurs && !wasOurs) this.#reviewOutdated();
+        wasOurs = this.#timers.isOurs;
+        this.#changed.notify();
+      },
+    });
+    this.#sender = new GroupSender(this.#timers, this.#groups, runtime, {
+      ...options,
+      concurrency: listener.concurrency,
+      onTaken: (key, taken) => {
+        this.#taken.getOrInsert(key, []).push(taken);
+        this.#wake();
+      },
+      onHalt: (error) => this.#stopTaking(error),
+      onIdle: () => this.#changed.notify(),
+    }, this.halt);
+  }
+
+  /** Loads the stored groups. A listener that no longer has `group` sends them before anything newer. */
+  async start(): Promise<void> {
+    await persistently(() => this.#timers.sync(), this.runtime, this.halt).catch((e) => this.#stopTaking(e));
+    if (!this.#rule) await this.#rest();
+    else if (this.options.store && !this.options.once) this.#catchUp.resume();
+  }
+
+  reconfigure(listener: Listener): void {
+    this.listener = listener;
+    this.#rule = listener.group && compileRule(listener.group);
+    this.#sender.pool.resize(listener.concurrency);
+    this.#reviewOutdated();
+  }
+
+  #stopTaking(error?: unknown): void {
+    // What a stop cuts off comes again.
+    if (error && !this.options.stop.aborted) this.#failed.abort(error);
+    this.#halted.abort();
+  }
+
+  #noteChange(key: string, head: Head | undefined, old: Head | undefined): void {
+    for (const [each, sign] of [[head, 1], [old, -1]] as const) {
+      for (const { bytes } of each?.closed ?? []) {
+        this.#closed.count += sign;
+        this.#closed.bytes += sign * bytes;
+      }
+    }
+    this.#sender.forgetRemoved(key, head);
+    // Another worker may have another config.
+    if (head && this.#timers.isOurs && this.#isOutdated(head)) this.#review([key]);
+    this.#changed.notify();
+  }
+
+  #isOutdated({ open, completed, shape, version }: Head): boolean {
+    return (open ?? completed) !== undefined &&
+      (shape !== this.#rule?.shape || version !== this.#rule.version);
+  }
+
+  #reviewOutdated(): void {
+    if (!this.#timers.isOurs) return;
+    this.#review(
+      this.#timers.entries.entries().filter(([, head]) => this.#isOutdated(head)).map(([key]) => key),
+    );
+  }
+
+  #review(keys: Iterable<string>): void {
+    for (const key of keys) {
+      this.#excused.delete(key);
+      this.#due.add(key);
+    }
+    this.#wake();
+  }
+
+  add(item: Item): Promise<void> | undefined {
+    const { owner, isRewound = false } = this.options;
+    const arrival = arrivalOf(item.notification, this.#rule!, owner, item.isFresh ?? isRewound);
+    this.#pending.push({ arrival, item });
+    this.#pendingBytes += arrival.bytes;
+    this.#catchUp.noteArrival();
+    this.#wake();
+    return this.#isFull || this.#isBackedUp ? this.#room() : undefined;
+  }
+
+  get #isFull(): boolean {
+    return this.#pending.length >= BATCH || this.#pendingBytes >= BATCH_BYTES;
+  }
+
+  /** As in an outage, when the source is the better place for a backlog. */
+  get #isBackedUp(): boolean {
+    return this.#closed.count >= BATCH || this.#closed.bytes >= 4 * MOST_GROUP_BYTES;
+  }
+
+  async #room(): Promise<void> {
+    while (this.#isFull && !this.halt.aborted) await this.#changed.wait(this.halt);
+    if (!this.#isBackedUp) return;
+    this.#catchUp.fallBehind();
+    while (this.#isBackedUp && !this.halt.aborted) await this.#changed.wait(this.halt);
+    if (!this.options.once) this.#catchUp.resume();
+  }
+
+  #wake(): void {
+    if (!this.#isStepping) this.#work();
+  }
+
+  async #work(): Promise<void> {
+    this.#isStepping = true;
+    // Later, so that one step has the source's whole batch.
+    await Promise.resolve();
+    while (this.#pending.length + this.#taken.size > 0 || (this.#due.size > 0 && !this.halt.aborted)) {
+      await this.#step();
+    }
+    this.#isStepping = false;
+    this.#changed.notify();
+  }
+
+  async #step(): Promise<void> {
+    const [batch, taken] = [this.#pending, this.#taken];
+    [this.#pending, this.#pendingBytes, this.#taken] = [[], 0, new Map()];
+    this.#changed.notify();
+    // After a failure, a later member must not overtake the one that failed.
+    const byKey = Map.groupBy(this.halt.aborted ? [] : batch, ({ arrival }) => arrival.key);
+    for (const key of this.#due.values().take(this.halt.aborted ? 0 : BATCH)) {
+      this.#due.delete(key);
+      if (this.#timers.isOurs && !byKey.has(key)) byKey.set(key, []);
+    }
+    const all = (tasks: Iterable<Promise<unknown>>): Promise<unknown> =>
+      Promise.all([...tasks].map((task) => task.catch((error) => this.#stopTaking(error))));
+    if (taken.size > 0) {
+      await all([this.options.flush().then(() => all(taken.entries().map((each) => this.#remove(...each))))]);
+    }
+    await all(byKey.entries().map((each) => this.#commit(...each)));
+    // Only now, so that groups which close together go in order.
+    if (this.#timers.isOurs) this.#sender.offer(byKey.keys());
+  }
+
+  #persistently<Result>(work: () => Promise<Result>): Promise<Result> {
+    return persistently(work, this.runtime, this.halt);
+  }
+
+  async #remove(key: string, taken: readonly Taken[]): Promise<void> {
+    for (const { id } of taken) {
+      for (const ack of this.#heldAcks.get(id) ?? []) ack();
+      this.#heldAcks.delete(id);
+    }
+    await this.#persistently(() => this.#groups.remove(key, taken));
+  }
+
+  async #commit(key: string, pending: readonly Pending[]): Promise<void> {
+    const { listener, options: { owner, history, holdsAcks }, runtime: { clock } } = this;
+    const arrivals = pending.map(({ arrival }) => arrival);
+    const { head, joined } = await this.#persistently(async () => {
+      const mostBytes = Math.min(MOST_GROUP_BYTES, await this.#store.records.largestValue() - SPARE_BYTES);
+      const circumstancesOf = (shape: string): Circumstances => ({
+        rule: shape === this.#rule?.shape ? this.#rule : arrivals[0]?.rule,
+        now: clock.now(),
+        excusedUpTo: this.#catchUp.excusedUpTo,
+        mostBytes,
+        hasInputEnded: this.#hasInputEnded,
+      });
+      return this.#groups.commit(key, { owner, listener: listener.name }, arrivals, circumstancesOf).catch(
+        (error) => {
+          // It may have been stored all the same, and even delivered by the next try.
+          for (const arrival of arrivals) arrival.isFresh = false;
+          throw error;
+        },
+      );
+    });
+    if ((head?.open?.deadline ?? Infinity) <= clock.now()) {
+      (this.#catchUp.excusedUpTo >= head!.open!.deadline! ? this.#excused : this.#due).add(key);
+    }
+    for (const { arrival, item } of pending) {
+      const id = joined.get(arrival);
+      if (history && joined.has(arrival)) {
+        recordGrouped(history, listener, item.notification, id ? [key, id] : undefined);
+      }
+      if (holdsAcks && id) this.#heldAcks.getOrInsert(id, []).push(item.ack);
+      else item.ack();
+    }
+  }
+
+  /** Resolves once nothing is due, being stored or being sent. */
+  async #rest(): Promise<void> {
+    const isBusy = (): boolean => this.#isStepping || !this.#sender.isIdle || this.#timers.isAboutToFire;
+    do {
+      while (isBusy() && !this.halt.aborted) await this.#changed.wait(this.halt);
+      // On NATS our own writes show a little later.
+      if (this.#store.isShared && !this.halt.aborted) await this.#timers.sync();
+    } while (isBusy() && !this.halt.aborted);
+  }
+
+  async finish(hasInputEnded: boolean): Promise<void> {
+    if (hasInputEnded) {
+      await this.#rest();
+      this.#catchUp.end();
+      this.#hasInputEnded = !this.options.store;
+      if (this.#hasInputEnded) this.#review(this.#timers.entries.keys());
+      await this.#rest();
+    }
+    this.#halted.abort();
+    while (this.#isStepping || !this.#sender.isIdle) await this.#changed.wait();
+  }
+
+  async close(): Promise<void> {
+    await this.finish(false);
+    this.#catchUp.end();
+    const { store, holdsAcks } = this.options;
+    const left = store || holdsAcks ? [] : [...this.#timers.entries.values()];
+    const count = left.reduce((sum, { open, closed = [] }) => sum + closed.length + (open ? 1 : 0), 0);
+    if (count > 0 && !this.failed.aborted) {
+      const message = `${plural(count, "group was", "groups were")} not delivered, since the run ended early`;
+      this.runtime.log("warn", "bellhop.group.abandoned", message, { listener: this.listener.name });
+    }
+    await this.#timers.close();
+  }
+}

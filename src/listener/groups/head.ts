@@ -1,0 +1,67 @@
+// The groups with one key, as they are stored. Times are in milliseconds since the epoch.
+import type { CloseReason } from "../../model/group.ts";
+import type { Timer } from "../../store/timers.ts";
+
+export const GROUPS = "groups";
+/** The `due` of a head that only a member can change. */
+export const NEVER = Number.MAX_SAFE_INTEGER;
+
+/** A group's members are records of their own, each of which names the one before it. */
+export interface Chain {
+  readonly id: string;
+  /** The key of the newest record. */
+  readonly last?: string;
+  /** Records that a later member has replaced are in `records` and `bytes`, until the chain is rewritten. */
+  readonly records: number;
+  readonly bytes: number;
+  readonly count: number;
+  /** That of its last member. */
+  readonly sequence: number;
+  /** How many members make it complete. Only a set has it. */
+  readonly needs?: number;
+  /** A JSON list of the `until.values` that it lacks. */
+  readonly missing?: string;
+}
+
+export interface OpenGroup extends Chain {
+  readonly openedAt: number;
+  readonly latestAt: number;
+  /** When `wait` or `quiet` closes it. */
+  readonly deadline?: number;
+  /** The tokens of its distinct values. */
+  readonly seen?: readonly string[];
+}
+
+export interface ClosedGroup extends Chain {
+  readonly reason: CloseReason;
+}
+
+/** It is a timer, and so in memory: nothing in it may grow with the size of a member. */
+export interface Head extends Timer {
+  readonly owner: string;
+  readonly listener: string;
+  /** For people, and cut short. */
+  readonly label: string;
+  /** See `Rule`. */
+  readonly shape: string;
+  readonly version: string;
+  /** No member so far had a higher sequence, so one that has cannot be a repeat. */
+  readonly highest: number;
+  readonly open?: OpenGroup;
+  /** In order, until the scheduler has taken them. */
+  readonly closed?: readonly ClosedGroup[];
+  /** The values of a set that was completed, which are ignored until its `wait` is over. */
+  readonly completed?: { readonly until: number; readonly seen: readonly string[] };
+}
+
+export interface Member {
+  /** The same if it comes again. */
+  readonly id: string;
+  readonly sequence: string;
+  /** Stands for its value at `until.distinct`. */
+  readonly token?: string;
+  /** The paths that made its key. */
+  readonly by: readonly string[];
+  readonly bytes: number;
+  readonly body: string;
+}

@@ -1,0 +1,129 @@
+import type { Runtime } from "../../io/runtime.ts";
+import type { Notification } from "../../model/notification.ts";
+import { persistently } from "../../store/persist.ts";
+import type { TimerSet } from "../../store/timers.ts";
+import { Heap } from "../../util/heap.ts";
+import { KeyedPool } from "../../util/keyed_pool.ts";
+import { notificationOf } from "./closed.ts";
+import type { GroupStore, Taken } from "./group_store.ts";
+import type { ClosedGroup, Head } from "./head.ts";
+import { idsOf } from "./members.ts";
+
+export interface SenderOptions {
+  /** See `LoopOptions`. */
+  handle(notification: Notification, halt: AbortSignal, group: ClosedGroup): Promise<boolean>;
+  orderKey(notification: Notification): string | undefined;
+  admit(bytes: number, halt: AbortSignal): Promise<() => void> | undefined;
+}
+
+interface Hooks {
+  /** The group may be removed, once what its triggers did is flushed. */
+  onTaken(key: string, taken: Taken): void;
+  /** One has to come again, or has failed with `error`. */
+  onHalt(error?: unknown): void;
+  onIdle(): void;
+}
+
+/** Hands closed groups to the scheduler, by their last members' order, and one at a time for each key. */
+export class GroupSender {
+  readonly pool: KeyedPool;
+  #ready = new Heap<string>();
+  /** The keys that are ready or being sent. */
+  #busy = new Set<string>();
+  /** By key, the ids of groups that are taken and still in their head. */
+  #taken = new Map<string, Set<string>>();
+  #isPumping = false;
+
+  constructor(
+    private readonly timers: TimerSet<Head>,
+    private readonly store: GroupStore,
+    private readonly runtime: Pick<Runtime, "clock" | "log">,
+    private readonly options: SenderOptions & Hooks & { readonly concurrency: number },
+    private readonly halt: AbortSignal,
+  ) {
+    this.pool = new KeyedPool(options.concurrency);
+  }
+
+  get isIdle(): boolean {
+    return this.#busy.size === 0;
+  }
+
+  #nextOf(key: string): ClosedGroup | undefined {
+    const taken = this.#taken.get(key);
+    return this.timers.entries.get(key)?.closed?.find(({ id }) => !taken?.has(id));
+  }
+
+  /** Call when a head changes. */
+  forgetRemoved(key: string, head: Head | undefined): void {
+    const taken = this.#taken.get(key);
+    if (!taken) return;
+    const left = taken.intersection(new Set(head?.closed?.map(({ id }) => id)));
+    if (left.size > 0) this.#taken.set(key, left);
+    else this.#taken.delete(key);
+  }
+
+  offer(keys: Iterable<string>): void {
+    for (const key of keys) {
+      const next = this.#busy.has(key) ? undefined : this.#nextOf(key);
+      if (!next) continue;
+      this.#busy.add(key);
+      this.#ready.push(next.sequence, key);
+    }
+    if (!this.#isPumping) this.#pump();
+  }
+
+  async #pump(): Promise<void> {
+    this.#isPumping = true;
+    while (this.#ready.size > 0) {
+      await this.pool.room();
+      const key = this.#ready.pop()!;
+      await this.#start(key).catch((error) => {
+        this.options.onHalt(error);
+        this.#leave(key);
+      });
+    }
+    this.#isPumping = false;
+  }
+
+  async #start(key: string): Promise<void> {
+    const { options, halt, runtime } = this;
+    const group = this.timers.isOurs && !halt.aborted ? this.#nextOf(key) : undefined;
+    if (!group) return this.#leave(key);
+    const { listener } = this.timers.entries.get(key)!;
+    const release = await options.admit(group.bytes, halt);
+    using held = new DisposableStack();
+    held.defer(() => release?.());
+    const members = await persistently(() => this.store.membersOf(key, group), runtime, halt);
+    if (members && members.length < group.records) {
+      const message = `${group.records - members.length} of a group's members are missing from the journal`;
+      runtime.log("error", "bellhop.group.damaged", message, { listener });
+    }
+    const taken = {
+      id: group.id,
+      records: members?.map(({ record }) => record) ?? [],
+      members: idsOf(members ?? []),
+    };
+    const notification = members?.length ? notificationOf(group, members) : undefined;
+    const kept = held.move();
+    this.pool.add(async () => {
+      try {
+        if (halt.aborted || (notification && !await options.handle(notification, halt, group))) {
+          options.onHalt();
+        } else {
+          this.#taken.getOrInsert(key, new Set()).add(group.id);
+          options.onTaken(key, taken);
+        }
+      } catch (error) {
+        options.onHalt(error);
+      }
+      kept.dispose();
+      this.#leave(key);
+    }, notification && options.orderKey(notification));
+  }
+
+  #leave(key: string): void {
+    this.#busy.delete(key);
+    if (this.timers.isOurs && !this.halt.aborted) this.offer([key]);
+    if (this.isIdle) this.options.onIdle();
+  }
+}
