@@ -1,6 +1,6 @@
 import type { DetailedPeerCertificate, TLSSocket } from "node:tls";
 
-/** Hears of a handshake with `url`. Calling `expiry` costs a third as much as the handshake did. */
+/** Hears of a handshake with `url`, verified or not. Calling `expiry` costs a third as much as the handshake did. */
 export type OnCertificate = (url: URL, expiry: () => number) => void;
 
 /** When the first certificate expires, of the server's and those that vouch for it. */
@@ -25,4 +25,15 @@ export function chainExpiry(socket: TLSSocket): number {
     earliest = Math.min(earliest, each.expiry);
   }
   return earliest;
+}
+
+/** Why the certificate was not verified, as an error with Node's code for that. */
+export function refusalOf(socket: TLSSocket): Error {
+  let code = String(socket.authorizationError);
+  // Deno gives this code for a certificate of a known issuer too, if it is out of date.
+  if (code === "UNABLE_TO_VERIFY_LEAF_SIGNATURE") {
+    if (chainExpiry(socket) < Date.now()) code = "CERT_HAS_EXPIRED";
+    else if (Date.parse(socket.getPeerCertificate().valid_from) > Date.now()) code = "CERT_NOT_YET_VALID";
+  }
+  return Object.assign(new Error(`invalid peer certificate: ${code}`), { code });
 }

@@ -7,7 +7,7 @@ import { Duplex } from "node:stream";
 import type { SecureContext } from "node:tls";
 import { withoutBrackets } from "../util/host.ts";
 import { USER_AGENT } from "../model/version.ts";
-import { chainExpiry, type OnCertificate } from "./certificate.ts";
+import { chainExpiry, type OnCertificate, refusalOf } from "./certificate.ts";
 import { hasCredentials, isSocks } from "./proxy.ts";
 import { TransportError } from "./transport_error.ts";
 
@@ -45,7 +45,8 @@ async function startTls(raw: Duplex, url: URL, { trust, insecure, onCertificate 
     host,
     servername: isIP(host) ? undefined : host,
     secureContext: trust(),
-    rejectUnauthorized: !insecure,
+    // It is refused below, before anything is sent. By then we have read why.
+    rejectUnauthorized: false,
   });
   const fail = (error: Error): void => void secure.destroy(error);
   socket.on("error", fail);
@@ -54,6 +55,7 @@ async function startTls(raw: Duplex, url: URL, { trust, insecure, onCertificate 
   secure.on("error", () => raw.destroy()).on("close", () => raw.destroy());
   await once(secure, "secureConnect");
   onCertificate?.(url, () => chainExpiry(secure));
+  if (!insecure && !secure.authorized) throw refusalOf(secure);
   return secure;
 }
 

@@ -52,6 +52,7 @@ const NETWORK_FAULTS: readonly (readonly [sign: RegExp, kind: TransportKind, sum
   [/ENETUNREACH|network is unreachable/i, "connection", "connect: network is unreachable"],
   [/ETIMEDOUT|timed out/i, "timeout", "the connection timed out"],
   [/ECONNRESET|EPIPE/, "reply", "connection closed before the reply was complete"],
+  [/InvalidContentType/, "connection", "the server does not speak TLS on this port"],
   [/\bHPE_/, "reply", "invalid HTTP in the reply"],
 ];
 

@@ -2,20 +2,8 @@ import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
 import { freePort, lines, until } from "../support/bellhop.ts";
 import { assertSucceeded } from "../support/dispatch.ts";
-import { BRISK, FAILING, Site, SWITCH } from "../support/probes.ts";
+import { BRISK, FAILING, reasons, Site, SWITCH } from "../support/probes.ts";
 import { hang, Receiver } from "../support/receiver.ts";
-
-/** One round over a service for each probe. Gives each one's reason, which is empty if it passed. */
-async function reasons(probes: Record<string, object>): Promise<Record<string, string>> {
-  await using site = new Site();
-  const services = Object.entries(probes).map(([name, probe]) => (
-    { name, probes: { readiness: { ...BRISK, ...probe } } }
-  ));
-  site.configure({}, { services });
-  const { stdout, stderr } = await site.run(["probe", "--json"]);
-  assert.notEqual(stdout, "", stderr);
-  return Object.fromEntries(lines(stdout).map((line) => JSON.parse(line)).map((r) => [r.name, r.reason]));
-}
 
 const endless = (status: number) =>
   new Response(new ReadableStream({ pull: (stream) => stream.enqueue(new Uint8Array(65536)) }), { status });

@@ -20,3 +20,42 @@ export async function selfSignedCertificate(space: Workspace, name: string, { ex
   assert.equal(code, 0, stderr);
   return { cert: space.read(`${name}.pem`), key: space.read(`${name}.key`) };
 }
+
+/**
+ * Makes NAME.pem, which expires at that second, for 127.0.0.1 and localhost. It is self-signed without an `issuer`.
+ * NAME.key is kept if it exists. Only `openssl ca` takes an exact date.
+ */
+export async function issue(
+  space: Workspace,
+  name: string,
+  expiry: number,
+  { issuer = "", isAuthority = false } = {},
+) {
+  space.write("index.txt", "");
+  space.write(
+    "ca.cnf",
+    `[ca]
+    default_ca = own
+    [own]
+    database = index.txt
+    new_certs_dir = .
+    rand_serial = yes
+    default_md = sha256
+    policy = any
+    x509_extensions = extensions
+    [any]
+    commonName = supplied
+    [extensions]
+    basicConstraints = CA:${isAuthority ? "TRUE" : "FALSE"}
+    subjectAltName = IP:127.0.0.1, DNS:localhost`,
+  );
+  const end = new Date(expiry).toISOString().replace(/[-:T]|\.\d+/g, "");
+  const signer = issuer ? `-cert ${issuer}.pem -keyfile ${issuer}.key` : `-selfsign -keyfile ${name}.key`;
+  const { code, stderr } = await space.shell(
+    `[ -e ${name}.key ] || openssl genpkey -algorithm ec -pkeyopt ec_paramgen_curve:P-256 -out ${name}.key
+    openssl req -new -key ${name}.key -subj /CN=${name} -out request.csr &&
+    openssl ca -batch -notext -config ca.cnf ${signer} -startdate 20200101000000Z -enddate ${end} -in request.csr -out ${name}.pem`,
+  );
+  assert.equal(code, 0, stderr);
+  return space.read(`${name}.pem`);
+}

@@ -130,3 +130,18 @@ export async function sampleOnce(space: Workspace, http_get: object, env = {}, t
   const { stdout, stderr } = await space.run(["--config", "sample.yaml", "probe", "--json"], { env });
   return stdout ? JSON.parse(stdout).reason : stderr;
 }
+
+/** One round over a service for each probe. Gives each one's reason, which is empty if it passed. */
+export async function reasons(
+  probes: Record<string, object>,
+  top: object = {},
+): Promise<Record<string, string>> {
+  await using site = new Site();
+  const services = Object.entries(probes).map(([name, probe]) => (
+    { name, probes: { readiness: { ...BRISK, ...probe } } }
+  ));
+  site.configure({}, { services, ...top });
+  const { stdout, stderr } = await site.run(["probe", "--json"]);
+  if (stdout === "") throw new Error(stderr);
+  return Object.fromEntries(lines(stdout).map((line) => JSON.parse(line)).map((r) => [r.name, r.reason]));
+}

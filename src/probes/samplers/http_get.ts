@@ -47,7 +47,7 @@ export async function httpGet(
   const headers: Header[] = Object.entries(keys.http_headers);
   if (!headerValue(headers, "user-agent")) headers.push(["User-Agent", USER_AGENT]);
   const body = bodyFor(keys, pod, headers);
-  const certificates = new Certificates(subject, clock, cert_valid_for !== undefined);
+  const certificates = outcome.certificates = new Certificates(subject, clock, cert_valid_for !== undefined);
   const elsewhere = (other: string): string | undefined => other === new URL(url).host ? undefined : other;
 
   function mayFollow(next: URL | undefined): boolean {

@@ -52,6 +52,7 @@ export async function takeSample(
     outcome.failure = signal.aborted
       ? `timeout after ${formatDuration(probe.timeout)}`
       : shorten(summary, 200);
+    if (kind === "certificate") outcome.certExpiresAt = outcome.certificates?.earliest?.expiry ?? "unchanged";
     // The server may come back with another certificate.
     forgetCertificates(subject);
   } finally {

@@ -19,7 +19,7 @@ export async function tcpSocket(
     (await Deno.connect({ hostname: host, port, signal })).close();
     return undefined;
   }
-  const certificates = new Certificates(subject, clock, cert_valid_for !== undefined);
+  const certificates = outcome.certificates = new Certificates(subject, clock, cert_valid_for !== undefined);
   const url = new URL(`https://${withBrackets(host)}:${port}`);
   await http.handshake(url, { insecure, onCertificate: certificates.see }, signal);
   outcome.certExpiresAt = certificates.report();
