@@ -40,17 +40,22 @@ function decoded(message: IncomingMessage): Readable {
 }
 
 function bodyOf(message: IncomingMessage): ReadableStream<Uint8Array> {
+  let source: Readable | undefined;
   let chunks: AsyncIterator<Uint8Array> | undefined;
   return new ReadableStream({
     type: "bytes",
     async pull(controller) {
-      const { done, value } = await (chunks ??= decoded(message)[Symbol.asyncIterator]()).next();
+      const { done, value } = await (chunks ??= (source = decoded(message))[Symbol.asyncIterator]()).next();
       // A copy, since the stream takes away the buffer, which other chunks may share.
       if (!done) return controller.enqueue(new Uint8Array(value));
       controller.close();
       controller.byobRequest?.respond(0);
     },
-    cancel: () => void message.destroy(),
+    cancel() {
+      message.destroy();
+      // A decoder outlives a message that has ended, and Brotli's holds megabytes.
+      source?.destroy();
+    },
   });
 }
 

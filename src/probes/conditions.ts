@@ -12,6 +12,7 @@ import type { Reply } from "../io/reply.ts";
 type Reason = string | undefined;
 
 const LARGEST_BODY = 1024 * 1024;
+const TOO_LARGE = "json: the reply is larger than 1 MiB";
 const LONGEST_QUOTE = 80;
 
 /** Somebody else's text, fit for a reason: one short line without secrets. */
@@ -65,7 +66,7 @@ function describe(value: Json | undefined): string {
 }
 
 function judgeJson(bytes: Uint8Array, reply: Reply, conditions: readonly JsonCondition[]): Reason {
-  if (bytes.length > LARGEST_BODY) return "json: the reply is larger than 1 MiB";
+  if (bytes.length > LARGEST_BODY) return TOO_LARGE;
   if (bytes.length === 0) return "json: the reply is empty";
   // UTF-8 comes first, whatever the server calls it.
   let root = tryParseJson(decodeText(bytes, UTF8) ?? "");
@@ -91,6 +92,10 @@ export async function judgeBody(
 ): Promise<Reason> {
   if (!json) {
     return text ? await judgeText(reply.chunks(), reply.otherCharset, text) : void await reply.discard();
+  }
+  if (!text && Number(reply.headers.get("content-length")) > LARGEST_BODY) {
+    reply.cancel();
+    return TOO_LARGE;
   }
   const bytes = await reply.head(LARGEST_BODY + 1);
   return (text ? await judgeText([bytes], reply.otherCharset, text) : undefined) ??

@@ -203,14 +203,15 @@ Deno.test("a huge body takes no memory, compressed or not, and an endless one co
   const { space } = site;
   const [port, tlsPort] = [freePort(), freePort()];
   const spaces = new Uint8Array(256 << 20).fill(32);
-  space.write("gzip", gzipSync(spaces, { level: 1 }));
+  space.write("gzip", gzipSync(spaces, { level: 6 }));
   space.write("br", brotliCompressSync(spaces, { params: { [constants.BROTLI_PARAM_QUALITY]: 2 } }));
   Deno.truncateSync(space.write("huge", ""), 8 * 2 ** 30);
   serve(space, "own", await issue(space, "own", fromNow(DAY)));
+  // With ssi, nginx declares no length.
   const locations = `root .;
     location /gzip { add_header Content-Encoding gzip; }
     location /br { add_header Content-Encoding br; }
-    location /slow { alias huge; limit_rate 1k; }`;
+    location /slow { alias huge; ssi on; ssi_types *; limit_rate 1k; }`;
   await using _nginx = await startNginx(
     space,
     `server { listen 127.0.0.1:${port}; ${locations} } ${tlsServer(tlsPort, "own", locations)}`,
@@ -241,7 +242,7 @@ Deno.test("a huge body takes no memory, compressed or not, and an endless one co
     services: ["huge", "gzip", "br"].flatMap((path) => [service(path), service(path, tls)]),
   });
   await site.reload(daemon);
-  assert.deepEqual(await reasonsAfter(5), Array(6).fill("json: the reply is larger than 1 MiB"));
-  console.log(before, peak());
-  assert.ok(peak() - before < 150, `it grew from ${before} to ${peak()} MiB`);
+  assert.deepEqual(await reasonsAfter(40), Array(6).fill("json: the reply is larger than 1 MiB"));
+  // Garbage levels off near 100 MiB. One body is 256 MiB, and so are the decoders if they are kept.
+  assert.ok(peak() - before < 200, `it grew from ${before} to ${peak()} MiB`);
 });
