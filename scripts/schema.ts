@@ -6,6 +6,7 @@ import { journalField } from "../src/config/journal.ts";
 import { listenerField } from "../src/config/listeners.ts";
 import { assetsField } from "../src/config/load.ts";
 import { schedulesField } from "../src/config/schedules.ts";
+import { windowField } from "../src/config/maintenance.ts";
 import { serviceField } from "../src/config/services.ts";
 import { settingFields } from "../src/config/settings.ts";
 import { listOf, mapping, optional } from "../src/model/fields.ts";
@@ -47,6 +48,7 @@ const configField = mapping({
   listeners: optional(listOf(listenerField)),
   schedules: optional(schedulesField),
   services: optional(listOf(serviceField(new Map()))),
+  maintenance: optional(listOf(windowField)),
   assets: assetsField,
   http: optional(httpField),
   journal: optional(journalField),
@@ -56,7 +58,7 @@ export function schemaText(): string {
   // Rules that JSON Schema cannot state, such as a template's syntax, are left to `bellhop check`.
   const schema = toJsonSchema(configField, { errorMode: "ignore", overrideSchema: refine });
   const sections = schema.properties as Record<string, JsonSchema>;
-  for (const key of ["schedules", "services", "http", "journal"]) {
+  for (const key of ["schedules", "services", "maintenance", "http", "journal"]) {
     sections[key] = allowingVariables(sections[key]);
   }
   const merged = JSON.parse(JSON.stringify({ title: "bellhop configuration", ...schema }), mergingNull);

@@ -120,9 +120,13 @@ const DECLARED = [
   },
   {
     name: "silence",
-    operands: "SCOPE/NAME [-- CMD...]",
-    summary: "Hold a service's alerts and restarts for a time, or while a command runs",
-    options: { "for": { value: "DURATION", help: "How long" }, "end": { help: "End its silence now" } },
+    operands: "[PATTERN] [-- CMD...]",
+    summary: "Hold the alerts and restarts of SCOPE/NAME, or of 'prod/*', for a time or a command",
+    options: {
+      "for": { value: "DURATION", help: "How long" },
+      "end": { help: "End the silence now" },
+      "list": { help: "List the services that are silenced or in maintenance" },
+    },
   },
   {
     name: "status",

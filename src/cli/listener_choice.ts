@@ -82,6 +82,7 @@ export function loadWithInline(session: Session, { outline = false } = {}): Load
     listeners: [listener],
     schedules: [],
     services: [],
+    maintenance: [],
     http: undefined,
   };
 }

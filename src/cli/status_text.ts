@@ -31,7 +31,19 @@ function daemonLines({ running, pid, started_at, reload_error }: DaemonStatus): 
 }
 
 export function statusText(
-  { problems, journal, daemons, listeners, hooks, schedules, deliveries, probes, parked, waiting }: Status,
+  {
+    problems,
+    journal,
+    daemons,
+    listeners,
+    hooks,
+    schedules,
+    deliveries,
+    probes,
+    parked,
+    waiting,
+    maintenance = [],
+  }: Status,
 ): string {
   const running = daemons.flatMap(daemonLines);
   const head = [
@@ -78,6 +90,14 @@ export function statusText(
       "SINCE": ({ since }) => seconds(since),
       "SILENCED UNTIL": ({ silenced_until }) => seconds(silenced_until),
       "REASON": ({ reason }) => reason || null,
+    }),
+    section(maintenance, {
+      "MAINTENANCE OF": ({ services }) => services.join(" "),
+      "CRON": ({ cron }) => cron,
+      "TIMEZONE": ({ timezone }) => timezone,
+      "STATE": ({ open }) => open ? "open" : "next",
+      "FROM": ({ from }) => seconds(from),
+      "UNTIL": ({ until }) => seconds(until),
     }),
     section(currentOutages(waiting), {
       "DOWN": ({ trigger }) => trigger,

@@ -13,6 +13,7 @@ import { cronProblems } from "./cron.ts";
 import type { Problem } from "./error.ts";
 import { isExposed } from "./http.ts";
 import { filterWarnings, groupWarnings, pathWarning, placedTriggers } from "./lint_filters.ts";
+import { idlePatterns } from "./lint_maintenance.ts";
 import type { LoadedConfig } from "./load.ts";
 import { forPod } from "./addresses.ts";
 import type { Probe } from "./probes.ts";
@@ -88,8 +89,8 @@ function* lintSchedules({ schedules, listeners }: LoadedConfig): Generator<Findi
 }
 
 /** Apart from `lint`, since it may have to load croner. */
-export async function lintCronLines({ schedules }: LoadedConfig): Promise<Finding[]> {
-  return (await cronProblems(schedules)).map((problem) => finding("error", problem));
+export async function lintCronLines({ schedules, maintenance }: LoadedConfig): Promise<Finding[]> {
+  return (await cronProblems([...schedules, ...maintenance])).map((problem) => finding("error", problem));
 }
 
 function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Finding> {
@@ -211,12 +212,21 @@ export function lintServices({ services, http, skipped }: LoadedConfig): Finding
     .map((problem) => finding("warning", problem));
 }
 
+export function lintMaintenance({ maintenance, services, listFiles }: LoadedConfig): Finding[] {
+  return maintenance.flatMap((window) => {
+    // The config file's windows may be meant for other files than those given.
+    const severity = listFiles.includes(window.place.file) ? "check-error" : "warning";
+    return idlePatterns(window, services).map((problem) => finding(severity, problem));
+  });
+}
+
 export function lint(config: LoadedConfig, env: Env): Finding[] {
   return [
     ...new Proxies(env).invalid.map((path) => finding("check-error", { path, message: PROXY_RULE })),
     ...lintHooks(config),
     ...lintSchedules(config),
     ...lintServices(config),
+    ...lintMaintenance(config),
     ...lintListeners(config, env),
     ...lintForwards(config),
     ...lintJournalListeners(config),

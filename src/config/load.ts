@@ -17,6 +17,7 @@ import { Place } from "./file.ts";
 import { httpField, type HttpSettings, OWN_EVENTS } from "./http.ts";
 import { CLUSTER_KEYS, journalField, type JournalSettings } from "./journal.ts";
 import { allTriggers, type Listener, type ListenerContext, readListener } from "./listeners.ts";
+import { type MaintenanceWindow, readMaintenance } from "./maintenance.ts";
 import type { Asset, Assets } from "./on_probe.ts";
 import { readSchedules, type Schedule, scheduleNames } from "./schedules.ts";
 import { readServices, type Service } from "./services.ts";
@@ -35,6 +36,7 @@ export interface LoadedConfig {
   readonly listenerContext: ListenerContext;
   readonly schedules: readonly Schedule[];
   readonly services: readonly Service[];
+  readonly maintenance: readonly MaintenanceWindow[];
   readonly http: HttpSettings | undefined;
   /** Event types that only bellhop itself, its hooks and its schedules may publish. */
   readonly reservedEvents: readonly string[];
@@ -146,6 +148,7 @@ export function load(options: LoadOptions): LoadedConfig {
   const essential = problems.length;
   const schedules = readSchedules(base, given, hooks, env);
   const services = readServices(itemsOf("services"), readAssets(tops), env);
+  const maintenance = readMaintenance(tops, env);
   const http = httpPlace && readExpanded(httpPlace, httpField, env);
   if (options.outline) problems.length = essential;
 
@@ -160,6 +163,7 @@ export function load(options: LoadOptions): LoadedConfig {
     listenerContext,
     schedules,
     services,
+    maintenance,
     http,
     reservedEvents,
     journal,

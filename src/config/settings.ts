@@ -70,6 +70,7 @@ export const TOP_LEVEL_KEYS = [
   "listeners",
   "schedules",
   "services",
+  "maintenance",
   "assets",
   "http",
   "journal",

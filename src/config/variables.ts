@@ -1,4 +1,4 @@
-// `${VAR}` in the values of schedules, services, http and journal.
+// `${VAR}` in the values of schedules, services, maintenance, http and journal.
 import type { Env } from "../util/env.ts";
 import type { Field } from "../model/fields.ts";
 import { type Json, mapStrings } from "../util/json.ts";

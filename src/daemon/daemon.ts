@@ -9,6 +9,7 @@ import { applyRetention, register } from "../store/config_registry.ts";
 import { WAITING } from "../delivery/waiting.ts";
 import { History } from "../history/history.ts";
 import { Prober } from "../probes/prober.ts";
+import { logWindows } from "../probes/silent_intervals.ts";
 import type { Backend } from "../server/backend.ts";
 import { Cursors } from "../sources/aviso/cursors.ts";
 import type { DaemonActions } from "./actions.ts";
@@ -147,6 +148,7 @@ export class Daemon {
       await attempt(async () => {
         await journal.log.limitSize(config.journal.max_size);
         await register(journal, config);
+        await logWindows(journal, runtime.clock.now());
         await schedules!.finishClaims();
         await this.#pauses.follow(journal);
         if (!once) await this.#reporter.follow(journal);
@@ -163,7 +165,7 @@ export class Daemon {
     if (journal && !once && (config.http || config.services.length > 0)) {
       this.#prober ??= new Prober(journal, runtime, this.#reporter.stats.observe);
     }
-    this.#prober?.configure(config.services, runtime);
+    this.#prober?.configure(config.services, runtime, config.maintenance);
     port?.commit(() => this.#backend());
   }
 

@@ -80,6 +80,7 @@ export class Reporter {
       otherSnapshots: () => plan.dataDir === undefined ? [] : readSnapshots(plan.dataDir, now),
       listeners: [],
       services: outlinesOf(plan.config),
+      maintenance: plan.config.maintenance,
       samplesOf: (series) => prober!.samplesOf(series),
     });
   }

@@ -1,3 +1,4 @@
+import type { WindowSettings } from "../config/maintenance.ts";
 import { byKey, type Service, serviceKey } from "../config/services.ts";
 import { SECOND } from "../util/duration.ts";
 import type { Runtime } from "../io/runtime.ts";
@@ -42,7 +43,8 @@ export class Prober {
   }
 
   /** Starts probing, or takes on a new config. Probes that stay keep their schedule. */
-  configure(services: readonly Service[], runtime: Runtime): void {
+  configure(services: readonly Service[], runtime: Runtime, windows: readonly WindowSettings[]): void {
+    this.stateStore.windows = windows;
     this.#services = byKey(services);
     if (this.#alerts) this.#alerts.reconfigure(this.#services, runtime);
     else {

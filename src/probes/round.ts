@@ -1,4 +1,5 @@
-import { byKey, type Service } from "../config/services.ts";
+import type { LoadedConfig } from "../config/load.ts";
+import { byKey } from "../config/services.ts";
 import { KeyedPool } from "../util/keyed_pool.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
@@ -20,13 +21,14 @@ export interface Round {
 
 /** One sample of every probe. Resolves once the alerts that follow are delivered, parked or waiting. */
 export async function probeOnce(
-  services: readonly Service[],
+  { services, maintenance }: Pick<LoadedConfig, "services" | "maintenance">,
   journal: Store,
   runtime: Runtime,
   stop: AbortSignal,
 ): Promise<Round> {
   const known = byKey(services);
   const stateStore = new ProbeStateStore(journal, runtime, (transition) => hasTargets(known, transition));
+  stateStore.windows = maintenance;
   const finished = new AbortController();
   const alerts = new AlertSender(stateStore, known, runtime, {
     stop,

@@ -1,6 +1,7 @@
 import { serviceKey } from "../config/services.ts";
 import { registered } from "../store/config_registry.ts";
 import type { Store, Table } from "../store/store.ts";
+import { logSilence } from "./silent_intervals.ts";
 
 /** When each of a service's silences ends, by its holder. A command under `silence --` holds its own. */
 export type Silences = Record<string, number>;
@@ -17,7 +18,7 @@ export function silencedUntil(silences: Silences | undefined, now: number): numb
 }
 
 /** Sets one holder's end, and forgets the silences that are over. */
-export function withSilence(
+function withSilence(
   old: Silences | undefined,
   holder: string,
   until: number,
@@ -32,11 +33,13 @@ export async function setSilence(
   key: string,
   until: number | undefined,
   now: number,
+  holder = "timed",
 ): Promise<void> {
   await silenceTable(journal).update(
     key,
-    (old) => until === undefined ? old && {} : withSilence(old, "timed", until, now),
+    (old) => until === undefined ? old && {} : withSilence(old, holder, until, now),
   );
+  await logSilence(journal, key, until === undefined ? undefined : holder, until ?? now, now);
 }
 
 /** The `scope/name` of each service in this config or in another that uses the journal. */

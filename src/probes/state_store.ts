@@ -1,3 +1,4 @@
+import type { WindowSettings } from "../config/maintenance.ts";
 import { serviceKey } from "../config/services.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
 import { KeyedMutex } from "../util/keyed_mutex.ts";
@@ -16,6 +17,7 @@ import {
   report,
   type Unpublished,
 } from "./machine.ts";
+import { maintenanceUntil } from "./maintenance.ts";
 import { silencedUntil, type Silences, silenceTable } from "./silences.ts";
 import { type Series, seriesKey, type Transition, transitionEntry } from "./transition.ts";
 
@@ -50,6 +52,8 @@ export class ProbeStateStore {
   /** Keyed by transition id. */
   readonly outbox: MemoryFallbackTable<Alert>;
   readonly queued = new Wakeup();
+  /** A reload replaces them. */
+  windows: readonly WindowSettings[] = [];
   #states: MemoryFallbackTable<ProbeState>;
   #silences: MemoryFallbackTable<Silences>;
   /** The series that have a held transition. */
@@ -82,8 +86,9 @@ export class ProbeStateStore {
   }
 
   async isSilenced(service: Pick<Series, "scope" | "name">): Promise<boolean> {
-    const silences = await this.#silences.get(serviceKey(service));
-    return silencedUntil(silences, this.runtime.clock.now()) !== undefined;
+    const key = serviceKey(service);
+    const [silences, now] = [await this.#silences.get(key), this.runtime.clock.now()];
+    return (silencedUntil(silences, now) ?? await maintenanceUntil(this.windows, key, now)) !== undefined;
   }
 
   /** Changes a state. A `durable` change rejects where another would be kept in memory. */

@@ -1,4 +1,5 @@
 import type { ScheduleSettings } from "../config/schedules.ts";
+import type { WindowSettings } from "../config/maintenance.ts";
 import { serviceKey } from "../config/services.ts";
 import { reasonOf } from "../util/errors.ts";
 import { numberFrom } from "../util/json.ts";
@@ -14,10 +15,12 @@ import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
 import { type Pause, pauseTable } from "../listener/pauses.ts";
 import { stateTable } from "../probes/state_store.ts";
 import { isReportedDown } from "../probes/machine.ts";
+import { maintenanceUntil } from "../probes/maintenance.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
 import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
 import { scheduleStatuses } from "./schedules.ts";
 import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status, WaitingStatus } from "./status.ts";
+import { usableWindows, windowStatus } from "./maintenance.ts";
 import { NOTHING_WAITS, waitingProblems, waitingStatus } from "./waiting.ts";
 
 interface StatusSources {
@@ -27,6 +30,7 @@ interface StatusSources {
   /** Listeners to show even if no snapshot has them. */
   readonly listeners: readonly (Reader & Pick<ListenerStatus, "source">)[];
   readonly services: readonly ServiceOutline[];
+  readonly maintenance?: readonly WindowSettings[];
   /** Schedules to show even if no running daemon has them. */
   readonly schedules?: readonly ScheduleSettings[];
   /** The snapshots of the other daemons that use the journal, if `snapshots` leaves them out. */
@@ -91,7 +95,7 @@ function pausedProblem(listeners: readonly ListenerStatus[]): string | false {
 
 /** The configured probes, and then the reported pods that are down. */
 async function probeStatuses(
-  { now, journal, services, samplesOf }: StatusSources,
+  { now, journal, services, samplesOf, maintenance = [] }: StatusSources,
 ): Promise<ProbeStatus[]> {
   const states = new Map(journal ? await stateTable(journal).list() : []);
   const isAnyKnown = services.length > 0 || states.size > 0;
@@ -105,8 +109,13 @@ async function probeStatuses(
     }
   }
   for (const [key, state] of states) if (isReportedDown(state)) shown.set(key, seriesFromKey(key));
+  const windowEnds = new Map<string, number | undefined>();
+  for (const key of maintenance.length > 0 ? new Set(shown.values().map(serviceKey)) : []) {
+    windowEnds.set(key, await maintenanceUntil(maintenance, key, now));
+  }
   return [...shown].map(([key, series]): ProbeStatus => {
     const state = states.get(key);
+    const window = windowEnds.get(serviceKey(series));
     const isDown = state !== undefined && isReportedDown(state);
     return {
       ...series,
@@ -116,7 +125,10 @@ async function probeStatuses(
       incident_id: state?.incident ?? null,
       last_ping: isoTime(state?.pingedAt),
       cert_expires_at: isoTime(state?.certExpiresAt),
-      silenced_until: isoTime(silencedUntil(silences.get(serviceKey(series)), now)),
+      silenced_until: isoTime(
+        silencedUntil({ ...silences.get(serviceKey(series)), window: window ?? 0 }, now),
+      ),
+      ...window && { maintenance_until: isoTime(window) },
       ...isDown && { reported: true },
       samples: (samplesOf?.(series) ?? []).map((ms) => ({ passed: ms > 0, latency_ms: Math.abs(ms) })),
     };
@@ -205,7 +217,9 @@ export function evidentProblems(
   ].filter((problem) => problem !== false);
 }
 
-export async function gatherStatus(sources: StatusSources): Promise<Status> {
+export async function gatherStatus(given: StatusSources): Promise<Status> {
+  const sources = { ...given, maintenance: await usableWindows(given.maintenance ?? [], given.now) };
+  const maintenance = await Promise.all(sources.maintenance.map((each) => windowStatus(each, given.now)));
   const { now, journal, snapshots } = sources;
   const problems: string[] = [];
   const stored = await readStored(sources).catch((error) => {
@@ -228,5 +242,6 @@ export async function gatherStatus(sources: StatusSources): Promise<Status> {
     hooks: snapshots.flatMap(({ hooks = [] }) => hooks),
     deliveries: snapshots.flatMap(({ deliveries }) => deliveries),
     ...stored,
+    ...maintenance.length > 0 && { maintenance },
   };
 }

@@ -67,10 +67,23 @@ export interface ProbeStatus {
   /** When the first certificate expires, of those that the probe last met. */
   readonly cert_expires_at: string | null;
   readonly silenced_until: string | null;
+  /** Present in a maintenance window. `silenced_until` is then no earlier. */
+  readonly maintenance_until?: string;
   /** Present if another program reported the pod down. */
   readonly reported?: true;
   /** The newest last. Only the daemon has them, and a heartbeat has none. */
   readonly samples: readonly { readonly passed: boolean; readonly latency_ms: number }[];
+}
+
+export interface WindowStatus {
+  readonly services: readonly string[];
+  readonly cron: string;
+  readonly timezone: string;
+  readonly for: string;
+  readonly open: boolean;
+  /** Of this opening, or else of the next. */
+  readonly from: string;
+  readonly until: string;
 }
 
 export interface ParkedStatus {
@@ -157,6 +170,8 @@ export interface Status {
   readonly hooks: readonly HookStatus[];
   readonly schedules: readonly ScheduleStatus[];
   readonly probes: readonly ProbeStatus[];
+  /** Absent if there are no windows. */
+  readonly maintenance?: readonly WindowStatus[];
   /** `items` holds the oldest 50. */
   readonly parked: { readonly count: number; readonly items: readonly ParkedStatus[] };
   readonly waiting: WaitingStatus;

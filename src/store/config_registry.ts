@@ -1,6 +1,7 @@
 // What each config file defines, kept in the journal so that processes that load other files respect it.
 import { resolve } from "node:path";
 import type { LoadedConfig } from "../config/load.ts";
+import { type WindowSettings, windowSettings } from "../config/maintenance.ts";
 import type { Probe } from "../config/probes.ts";
 import { statIfExists } from "../io/files.ts";
 import { enrol } from "./reader_starts.ts";
@@ -16,6 +17,7 @@ export interface ServiceOutline {
 interface Members {
   readers: Reader;
   services: ServiceOutline;
+  maintenance: WindowSettings;
 }
 
 export function readersOf({ listeners }: Pick<LoadedConfig, "listeners">): Reader[] {
@@ -42,6 +44,8 @@ export async function register(journal: Store, config: LoadedConfig): Promise<vo
     const origin = file ? resolve(file) : "cluster";
     await record("readers", origin, readersOf({ listeners: config.listeners.filter(isHere) }));
     await record("services", origin, outlinesOf({ services: config.services.filter(isHere) }));
+    // With every file, so that they go once the services are run without the file that has them.
+    await record("maintenance", origin, config.maintenance.map(windowSettings));
   }
 }
 

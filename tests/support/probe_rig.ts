@@ -78,39 +78,51 @@ type Answer = number | Error | { status: number; after: number };
 
 /** Probers on a fake clock, whose HTTP requests never leave the process. */
 export class Rig implements AsyncDisposable {
-  readonly clock = new FakeClock();
-  readonly journal = new MemoryJournal(this.clock);
+  readonly clock: FakeClock;
+  readonly journal: MemoryJournal;
   readonly requests: { at: number; path: string; body?: string }[] = [];
   /** By path. Any other gets a 200. */
   readonly answers: Record<string, Answer> = {};
-  readonly health = new Health(this.clock);
+  readonly health: Health;
   #probers: Prober[] = [];
-  #runtime = {
-    clock: this.clock,
-    log() {},
-    health: this.health,
-    http: new HttpSender([], ({ pathname: path }, { body }, signal) => {
-      this.requests.push({ at: this.clock.elapsed(), path, body });
-      const answer = this.answers[path] ?? 200;
-      if (answer instanceof Error) return Promise.reject(answer);
-      if (typeof answer === "number") return Promise.resolve(new Response(null, { status: answer }));
-      return new Promise((resolve, reject) => {
-        this.clock.after(answer.after, () => resolve(new Response(null, answer)));
-        signal?.addEventListener("abort", () => reject(signal.reason));
-      });
-    }),
-  } as unknown as Runtime;
+  #runtime: Runtime;
+
+  /** `start` is the time on the wall clock. */
+  constructor(start?: number) {
+    this.clock = new FakeClock(start);
+    this.journal = new MemoryJournal(this.clock);
+    this.health = new Health(this.clock);
+    this.#runtime = {
+      clock: this.clock,
+      log() {},
+      health: this.health,
+      http: new HttpSender([], ({ pathname: path }, { body }, signal) => {
+        this.requests.push({ at: this.clock.elapsed(), path, body });
+        const answer = this.answers[path] ?? 200;
+        if (answer instanceof Error) return Promise.reject(answer);
+        if (typeof answer === "number") return Promise.resolve(new Response(null, { status: answer }));
+        return new Promise((resolve, reject) => {
+          this.clock.after(answer.after, () => resolve(new Response(null, answer)));
+          signal?.addEventListener("abort", () => reject(signal.reason));
+        });
+      }),
+    } as unknown as Runtime;
+  }
 
   /** Starts a worker for the service shop/api, or reloads the one given. */
-  start(keys: object, prober?: Prober): Prober {
+  start(keys: object, prober?: Prober, maintenance: object[] = []): Prober {
     using space = new Workspace();
     const on_probe = {
       failure: { url: "http://127.0.0.1/failure" },
       recovery: { url: "http://127.0.0.1/recovery" },
     };
-    const file = space.write("s.yaml", { services: [{ scope: "shop", name: "api", on_probe, ...keys }] });
+    const file = space.write("s.yaml", {
+      services: [{ scope: "shop", name: "api", on_probe, ...keys }],
+      maintenance,
+    });
     prober ??= new Prober(this.journal as unknown as Store, this.#runtime, () => {});
-    prober.configure(load({ files: [file], env: () => undefined }).services, this.#runtime);
+    const config = load({ files: [file], env: () => undefined });
+    prober.configure(config.services, this.#runtime, config.maintenance);
     this.#probers.push(prober);
     return prober;
   }

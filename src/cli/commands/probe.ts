@@ -1,9 +1,10 @@
-import { formatProblem } from "../../config/error.ts";
-import { lintServices } from "../../config/lint.ts";
+import { ConfigError, formatProblem } from "../../config/error.ts";
+import { lintCronLines, lintMaintenance, lintServices } from "../../config/lint.ts";
 import { UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import { applyRetention, register } from "../../store/config_registry.ts";
 import { probeOnce, type Round } from "../../probes/round.ts";
+import { logWindows } from "../../probes/silent_intervals.ts";
 import { seriesOf } from "../../probes/subject.ts";
 import type { Session } from "../session.ts";
 import { table } from "../table.ts";
@@ -29,7 +30,9 @@ function record({ subject, state, sample }: Result): string {
 export async function probe(session: Session): Promise<number> {
   const { args, stdout, clock } = session;
   const config = session.config.load(args.operands);
-  for (const warning of lintServices(config)) {
+  const problems = await lintCronLines(config);
+  if (problems.length > 0) throw new ConfigError(problems);
+  for (const warning of [...lintServices(config), ...lintMaintenance(config)]) {
     session.log("warn", "cli.config.warning", formatProblem(warning));
   }
   if (!config.services.some(({ probes }) => probes.length > 0)) {
@@ -39,7 +42,8 @@ export async function probe(session: Session): Promise<number> {
   const stop = session.stopOnSignal();
   const journal = await session.journal.open(config);
   await register(journal, config);
-  const { readings, undelivered } = await probeOnce(config.services, journal, runtime, stop);
+  await logWindows(journal, clock.now());
+  const { readings, undelivered } = await probeOnce(config, journal, runtime, stop);
   await stdout.write(
     args.has("json")
       ? readings.map((reading) => `${record(reading)}\n`).join("")

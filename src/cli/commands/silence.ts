@@ -1,33 +1,39 @@
+import type { WindowSettings } from "../../config/maintenance.ts";
+import { serviceKey } from "../../config/services.ts";
 import { sleep } from "../../util/clock.ts";
 import { DURATION_RULE, parseDuration, SECOND } from "../../util/duration.ts";
 import { BellhopError, reasonOf, UsageError } from "../../util/errors.ts";
 import { didYouMean } from "../../util/spelling.ts";
+import { printable } from "../../util/text.ts";
 import { timestampOf } from "../../util/time.ts";
-import type { Table } from "../../store/store.ts";
-import {
-  knownServices,
-  setSilence,
-  type Silences,
-  silenceTable,
-  withSilence,
-} from "../../probes/silences.ts";
+import { servicePattern } from "../../model/service_pattern.ts";
+import { registered } from "../../store/config_registry.ts";
+import type { Store } from "../../store/store.ts";
+import { maintenanceUntil } from "../../probes/maintenance.ts";
+import { knownServices, setSilence, silencedUntil, silenceTable } from "../../probes/silences.ts";
+import { stateTable } from "../../probes/state_store.ts";
+import { seriesFromKey } from "../../probes/transition.ts";
+import { usableWindows } from "../../status/maintenance.ts";
 import { runInForeground } from "../foreground.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
+import { table } from "../table.ts";
 
 // If we are killed while a command runs, its silence ends this much later.
 const LEASE = 30 * SECOND;
 const RENEWAL = 5 * SECOND;
 
+const shownName = (key: string): string => key.replace(/^\//, "");
+
 async function silenceDuring(
   { clock, log }: Session,
-  table: Table<Silences>,
-  key: string,
+  journal: Store,
+  keys: readonly string[],
   argv: string[],
 ): Promise<number> {
   const holder = crypto.randomUUID();
-  const hold = (ms: number): Promise<unknown> =>
-    table.update(key, (old) => withSilence(old, holder, clock.now() + ms, clock.now() + 1));
+  const hold = (ms: number, now = clock.now()): Promise<unknown> =>
+    Promise.all(keys.map((key) => setSilence(journal, key, now + ms, now, holder)));
   const warn = (error: unknown): void => log("warn", "journal.unavailable", reasonOf(error));
   const ended = new AbortController();
   await hold(LEASE);
@@ -46,41 +52,115 @@ async function silenceDuring(
   }
 }
 
+function matching(pattern: string, keys: readonly string[]): string[] {
+  try {
+    return [...new Set(keys)].filter(servicePattern(pattern)).sort();
+  } catch (error) {
+    throw new UsageError(`the pattern ${reasonOf(error)}`);
+  }
+}
+
+/** The configured services, and those whose pods another program reports. */
+async function everyService(journal: Store, configured: readonly string[]): Promise<string[]> {
+  const states = await stateTable(journal).list();
+  const reported = states.filter(([, { reportedAt }]) => reportedAt !== undefined);
+  return [...configured, ...reported.map(([key]) => serviceKey(seriesFromKey(key)))];
+}
+
+/** The services that `written` names: the one with that name, or else those that it matches. */
+async function chosen(
+  written: string,
+  journal: Store,
+  known: string[],
+  isEnding: boolean,
+): Promise<string[]> {
+  const key = written.includes("/") ? written : `/${written}`;
+  if (known.includes(key)) return [key];
+  // The silence of a service that has been removed since can still be ended.
+  const removed = isEnding ? (await silenceTable(journal).list()).map(([key]) => key) : [];
+  const keys = matching(written, await everyService(journal, [...known, ...removed]));
+  if (keys.length > 0) return keys;
+  if (/[*?[]/.test(written)) {
+    throw new BellhopError(`${written} matches no service that is known to the journal ${journal.location}`);
+  }
+  const problem = `no service ${written} is known to the journal ${journal.location}${
+    didYouMean(key, known)
+  }`;
+  // A typing mistake would leave the real service alerting, or silent.
+  if (known.length > 0) {
+    throw new BellhopError(problem, "List it under services, even if another program probes it.");
+  }
+  say(`warning: ${problem}`);
+  return [key];
+}
+
+async function list(
+  session: Session,
+  journal: Store | undefined,
+  known: readonly string[],
+  windows: readonly WindowSettings[],
+  pattern = "*",
+): Promise<string> {
+  const now = session.clock.now();
+  const silences = new Map(journal ? await silenceTable(journal).list() : []);
+  const keys = journal ? await everyService(journal, [...known, ...silences.keys()]) : known;
+  const rows: { service: string; silenced_until: string; by: string }[] = [];
+  for (const key of matching(pattern, keys)) {
+    const ends = {
+      silence: silencedUntil(silences.get(key), now),
+      maintenance: await maintenanceUntil(windows, key, now),
+    };
+    for (const [by, until] of Object.entries(ends)) {
+      if (until) rows.push({ service: shownName(key), silenced_until: timestampOf(until), by });
+    }
+  }
+  if (session.wantsJson) return rows.map((row) => `${printable(JSON.stringify(row))}\n`).join("");
+  if (rows.length === 0) return "no service is silenced\n";
+  return table([["SERVICE", "SILENCED UNTIL", "BY"], ...rows.map(Object.values)]);
+}
+
 export async function silence(session: Session): Promise<number> {
-  const { args, clock } = session;
+  const { args, clock, stdout } = session;
   const named = args.operands.slice(0, args.operands.length - args.trailing.length);
-  const ways = [args.has("for"), args.has("end"), args.trailing.length > 0].filter(Boolean);
-  if (named.length !== 1 || ways.length !== 1) {
+  const [isEnding, isListing] = [args.has("end"), args.has("list")];
+  const ways = [args.has("for"), isEnding, isListing, args.trailing.length > 0].filter(Boolean);
+  if (named.length > 1 || (named.length === 0 && !isListing) || ways.length !== 1) {
     throw new UsageError(
-      "silence takes one service, and one of --for, --end and -- CMD",
-      "See bellhop silence --help",
+      "silence takes one service or pattern, and one of --for, --end and -- CMD; or --list",
+      "Put a pattern in quotes, and see bellhop silence --help",
     );
   }
   const ms = parseDuration(args.get("for") ?? "1s");
   if (!ms) throw new UsageError(`--for ${ms === 0 ? "must be longer than 0" : DURATION_RULE}`);
-  const key = named[0].includes("/") ? named[0] : `/${named[0]}`;
 
   const config = session.config.loadOutline();
-  const journal = await session.journal.open(config);
-  const known = await knownServices(journal, config.services);
-  const table = silenceTable(journal);
-  // The silence of a service that has been removed since can still be ended.
-  if (!known.includes(key) && !(args.has("end") && await table.get(key))) {
-    const suggestion = didYouMean(key, known);
-    const problem = `no service ${named[0]} is known to the journal ${journal.location}${suggestion}`;
-    // A typing mistake would leave the real service alerting, or silent.
-    if (known.length > 0) {
-      throw new BellhopError(problem, "List it under services, even if another program probes it.");
-    }
-    say(`warning: ${problem}`);
+  const windowsOf = async (journal: Store | undefined): Promise<WindowSettings[]> =>
+    usableWindows(
+      [...config.maintenance, ...journal ? await registered(journal, "maintenance") : []],
+      clock.now(),
+    );
+  if (isListing) {
+    const journal = await session.journal.ifAny(config);
+    const known = journal ? await knownServices(journal, config.services) : config.services.map(serviceKey);
+    await stdout.write(await list(session, journal, known, await windowsOf(journal), named[0]));
+    return 0;
   }
-  if (args.trailing.length > 0) return silenceDuring(session, table, key, args.trailing);
-  const until = clock.now() + ms;
-  await setSilence(journal, key, args.has("end") ? undefined : until, clock.now());
-  const silenced_until = args.has("end") ? null : timestampOf(until);
-  const said = args.has("json")
-    ? JSON.stringify({ service: named[0], silenced_until })
-    : `${named[0]} is ${silenced_until ? `silenced until ${silenced_until}` : "not silenced"}`;
-  await session.stdout.write(`${said}\n`);
+  const journal = await session.journal.open(config);
+  const keys = await chosen(named[0], journal, await knownServices(journal, config.services), isEnding);
+  if (args.trailing.length > 0) return silenceDuring(session, journal, keys, args.trailing);
+
+  const now = clock.now();
+  await Promise.all(keys.map((key) => setSilence(journal, key, isEnding ? undefined : now + ms, now)));
+  const windows = isEnding ? await windowsOf(journal) : [];
+  for (const key of keys) {
+    const until = isEnding ? await maintenanceUntil(windows, key, now) : now + ms;
+    const service = key === named[0] ? key : shownName(key);
+    const silenced_until = until === undefined ? null : timestampOf(until);
+    const state = isEnding ? "still in maintenance" : "silenced";
+    const said = args.has("json")
+      ? JSON.stringify({ service, silenced_until })
+      : `${service} is ${silenced_until ? `${state} until ${silenced_until}` : "not silenced"}`;
+    await stdout.write(`${printable(said)}\n`);
+  }
   return 0;
 }

@@ -39,6 +39,7 @@ export async function status(session: Session): Promise<number> {
     snapshots: dataDir === undefined ? [] : readSnapshots(dataDir, session.clock.now()),
     listeners: [...config.listeners, ...readers.map((reader) => ({ ...reader, source: "journal" as const }))],
     schedules: config.schedules,
+    maintenance: [...config.maintenance, ...journal ? await registered(journal, "maintenance") : []],
     services: [...outlinesOf(config), ...journal ? await registered(journal, "services") : []],
   });
   await session.stdout.write(

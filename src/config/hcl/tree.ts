@@ -10,13 +10,17 @@ interface Lines {
 }
 
 /** Blocks that make a list, and how many it takes. One target is no list, so its errors have no index. */
-const LIST_BLOCKS = new Map([["failure", 2], ["recovery", 2], ["pods", 1], ["listeners", 1], [
-  "triggers",
-  1,
-]]);
+const LIST_BLOCKS = new Map([
+  ["failure", 2],
+  ["recovery", 2],
+  ["pods", 1],
+  ["listeners", 1],
+  ["triggers", 1],
+  ["maintenance", 1],
+]);
 
 /** Elsewhere `${…}` is not ours: it belongs to a shell, or to an asset's text. */
-const SECTIONS_WITH_VARIABLES: Path = ["services", "http", "journal"];
+const SECTIONS_WITH_VARIABLES: Path = ["services", "maintenance", "http", "journal"];
 
 const INTERPOLATION = /(?<!\$)\$\{(?![A-Za-z_]\w*(?:\}|:-)|asset\.)/;
 const DIRECTIVE = /(?<!%)%\{~?\s*(?:if|for)\b/;

@@ -1,5 +1,6 @@
 // Buttons and filters. `browser.js` sends a button's request, and sets the URL from a search form.
 import { html } from "hono/html";
+import type { ProbeStatus } from "../../status/status.ts";
 import type { ActionStatus } from "../../status/action.ts";
 import { InputError } from "../../util/errors.ts";
 import { isUnderWay } from "./outcomes.ts";
@@ -60,6 +61,11 @@ export function dropButton(visit: Visit, id: string, subject: string): Html {
 
 export function silencePath({ scope, name }: { scope: string; name: string }): string {
   return ["api/silences", ...[scope, name].filter(Boolean).map(segment)].join("/");
+}
+
+/** Whether the end of its silence is that of a maintenance window, which no button can bring forward. */
+export function isInMaintenance({ silenced_until, maintenance_until }: ProbeStatus): boolean {
+  return maintenance_until === silenced_until;
 }
 
 export function endSilenceButton(service: { scope: string; name: string }, row: string): Html {

@@ -2,7 +2,7 @@ import { html } from "hono/html";
 import { serviceKey } from "../../../config/services.ts";
 import type { ProbeStatus } from "../../../status/status.ts";
 import { plural, shorten } from "../../../util/text.ts";
-import { endSilenceButton, filterBox } from "../controls.ts";
+import { endSilenceButton, filterBox, isInMaintenance } from "../controls.ts";
 import {
   badge,
   distance,
@@ -51,7 +51,7 @@ function streak({ state, since, reason, samples }: ProbeStatus, now: string): Ht
 
 function silenceControl(each: ProbeStatus): Html {
   const service = serviceKey(each);
-  if (each.silenced_until) return endSilenceButton(each, idOf(each));
+  if (each.silenced_until && !isInMaintenance(each)) return endSilenceButton(each, idOf(each));
   const href = linkTo("silences", { q: service });
   return html`<a class="button" href="${href}" aria-label="Silence ${service}">Silence</a>`;
 }
@@ -60,7 +60,9 @@ function row(each: ProbeStatus, { status: { time }, isAdmin }: Visit): Html {
   const { pod, probe, reason, samples, silenced_until } = each;
   const last = samples.at(-1);
   const silence = silenced_until &&
-    html`<small class="silenced">Silenced for another ${distance(silenced_until, time)}</small>`;
+    html`<small class="silenced">${isInMaintenance(each) ? "In maintenance" : "Silenced"} for another ${
+      distance(silenced_until, time)
+    }</small>`;
   const figure = last && html`<span><b>${latency(last.latency_ms)}</b><small>latency</small></span>`;
   return html`
     <li id="${idOf(each)}">

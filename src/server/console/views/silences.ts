@@ -1,8 +1,8 @@
 import { html } from "hono/html";
 import { serviceKey } from "../../../config/services.ts";
-import type { ProbeStatus } from "../../../status/status.ts";
+import type { ProbeStatus, WindowStatus } from "../../../status/status.ts";
 import { plural } from "../../../util/text.ts";
-import { actionButton, endSilenceButton, filterBox, silencePath } from "../controls.ts";
+import { actionButton, endSilenceButton, filterBox, isInMaintenance, silencePath } from "../controls.ts";
 import {
   badge,
   card,
@@ -24,6 +24,7 @@ import type { Content, Visit } from "../view.ts";
 type Service = readonly ProbeStatus[];
 
 function verdictOf(service: Service): Verdict {
+  if (isInMaintenance(service[0])) return { tone: "warn", label: "Maintenance" };
   if (service[0].silenced_until) return { tone: "warn", label: "Silenced" };
   const isDown = service.some(({ state }) => state === "unhealthy");
   return isDown ? { tone: "bad", label: "Unhealthy" } : { tone: "quiet", label: "Not silenced" };
@@ -48,12 +49,32 @@ function row(service: Service, now: string): Html {
     <li id="${id}">
       ${badge(verdictOf(service))}
       <div class="name"><b>${key}</b><small>${facts}</small></div>
-      <form class="actions">${until ? endSilenceButton(first, id) : start}</form>
+      <form class="actions">${until && !isInMaintenance(first) ? endSilenceButton(first, id) : start}</form>
     </li>
   `;
 }
 
-export default function silences({ status: { probes, time }, query }: Visit): Content {
+function windowRow(
+  { services, cron, timezone, open, from, until, for: length }: WindowStatus,
+  now: string,
+): Html {
+  const when = open
+    ? html`for another ${distance(until, now)}, until ${moment(until)}`
+    : html`next at ${moment(from)}`;
+  return html`
+    <li>
+      ${badge(open ? { tone: "warn", label: "Open" } : { tone: "quiet", label: "Planned" })}
+      <div class="name"><b>${services.join(", ")}</b><small>${dotted(
+        cron,
+        timezone,
+        length,
+        when,
+      )}</small></div>
+    </li>
+  `;
+}
+
+export default function silences({ status: { probes, time, maintenance }, query }: Visit): Content {
   const filter = query.get("q") ?? "";
   const services = worstFirst([...Map.groupBy(probes, serviceKey).values()], (each) => verdictOf(each).tone);
   const shown = services.filter(([first]) =>
@@ -68,6 +89,12 @@ export default function silences({ status: { probes, time }, query }: Visit): Co
       ? rows(shown, (each) => row(each, time))
       : note(services.length > 0 ? "No service matches." : "The config has no services."),
   });
+  const windows = maintenance && card({
+    id: "maintenance",
+    title: "Maintenance",
+    summary: plural(maintenance.length, "window"),
+    body: rows(maintenance, (each) => windowRow(each, time)),
+  });
   const about =
     html`<small>A silenced service is still probed, but sends no alerts and is not restarted.</small>`;
   const durations = ["15m", "1h", "2h", "8h", "1d", "7d"].map((each) =>
@@ -75,6 +102,8 @@ export default function silences({ status: { probes, time }, query }: Visit): Co
   );
   return {
     title: "Silences",
-    body: html`${heading("Silences", about)}${list}<datalist id="durations">${durations}</datalist>`,
+    body: html`${
+      heading("Silences", about)
+    }${list}${windows}<datalist id="durations">${durations}</datalist>`,
   };
 }

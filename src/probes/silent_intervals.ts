@@ -1,0 +1,120 @@
+// When each service was silent, by hand or by a maintenance window. Uptime leaves that time out.
+import { type WindowSettings, windowSettings } from "../config/maintenance.ts";
+import { parseCron } from "../model/cron.ts";
+import { registered } from "../store/config_registry.ts";
+import type { Store, Table } from "../store/store.ts";
+import { DAY } from "../util/duration.ts";
+import { covers } from "./maintenance.ts";
+
+/** In milliseconds since the epoch, from `from` up to but without `until`. */
+export interface Interval {
+  readonly from: number;
+  readonly until: number;
+}
+
+/** One that is not over still has its holder. */
+interface Silence extends Interval {
+  readonly holder?: string;
+}
+
+/** A window, and when it was in the config. */
+interface ConfiguredWindow {
+  readonly window: WindowSettings;
+  readonly from: number;
+  readonly until?: number;
+}
+
+const KEPT_FOR = 91 * DAY;
+const MOST_SILENCES = 5000;
+const WINDOWS = "windows";
+
+/** Keyed by `scope/name`. */
+function silenceLog(journal: Store): Table<Silence[]> {
+  return journal.records.table("silence-log");
+}
+
+function windowLog(journal: Store): Table<ConfiguredWindow[]> {
+  return journal.records.table("maintenance-log");
+}
+
+/** Sorted, with those that touch joined, and without the empty ones. */
+function joined(intervals: readonly Interval[]): Interval[] {
+  const result: Interval[] = [];
+  for (const { from, until } of intervals.toSorted((a, b) => a.from - b.from)) {
+    const last = result.at(-1);
+    if (until <= from) continue;
+    if (!last || last.until < from) result.push({ from, until });
+    else result[result.length - 1] = { from: last.from, until: Math.max(last.until, until) };
+  }
+  return result;
+}
+
+function clipped({ from, until }: Interval, range: Interval): Interval {
+  return { from: Math.max(from, range.from), until: Math.min(until, range.until) };
+}
+
+/** Notes that a holder's silence now ends at `until`. Without a holder, that holds for all of them. */
+export async function logSilence(
+  journal: Store,
+  key: string,
+  holder: string | undefined,
+  until: number,
+  now: number,
+): Promise<void> {
+  const isMeant = (each: Silence): boolean => each.until > now && (!holder || each.holder === holder);
+  await silenceLog(journal).update(key, (old = []) => {
+    const all = old.map((each) => isMeant(each) ? { ...each, until } : each);
+    if (!old.some(isMeant)) all.push({ from: now, until, holder });
+    const past = joined(all.filter(({ until }) => until <= now && until > now - KEPT_FOR));
+    return [...past.slice(-MOST_SILENCES), ...all.filter(({ until }) => until > now)];
+  });
+}
+
+/** Notes which windows are registered from now on, so that an edit of them does not rewrite the past. */
+export async function logWindows(journal: Store, now: number): Promise<void> {
+  const idOf = (window: WindowSettings): string => JSON.stringify(windowSettings(window));
+  const current = new Map((await registered(journal, "maintenance")).map((each) => [idOf(each), each]));
+  await windowLog(journal).update(WINDOWS, (old) => {
+    const added = new Map(current);
+    const kept = (old ?? []).filter(({ until = now }) => until > now - KEPT_FOR).map((each) =>
+      each.until !== undefined || added.delete(idOf(each.window)) ? each : { ...each, until: now }
+    );
+    const all = [...kept, ...added.values().map((window) => ({ window, from: now }))];
+    return JSON.stringify(all) === JSON.stringify(old ?? []) ? old : all;
+  });
+}
+
+async function openings(window: WindowSettings, range: Interval): Promise<Interval[]> {
+  if (range.until <= range.from) return [];
+  const cron = await parseCron(window);
+  const found: Interval[] = [];
+  for (let from = cron.last(range.from); from < range.until;) {
+    found.push(clipped({ from, until: from + window.for }, range));
+    // The firings within one opening are passed over, but for the last.
+    from = Math.max(cron.next(from), cron.last(from + window.for));
+  }
+  return found;
+}
+
+/**
+ * Reads the journal once, and gives the way to get any service's silent intervals between two times, by its
+ * `scope/name`. They are sorted, apart from each other, and cut to that range.
+ */
+export async function silentIntervals(
+  journal: Store,
+  from: number,
+  until: number,
+): Promise<(service: string) => Interval[]> {
+  const range = { from, until };
+  const silences = new Map(await silenceLog(journal).list());
+  const windows = await Promise.all(
+    (await windowLog(journal).get(WINDOWS) ?? []).map(async ({ window, from, until = Infinity }) => (
+      { window, open: await openings(window, clipped({ from, until }, range)) }
+    )),
+  );
+  return (service) =>
+    joined([
+      ...(silences.get(service) ?? []).map((each) => clipped(each, range)),
+      ...windows.flatMap(({ window, open }) => covers(window, service) ? open : []),
+    ]);
+}
