@@ -5,6 +5,11 @@ export const perSecond = (rate: number): string => `${whole(rate)}/s`;
 export const inMegabytes = (megabytes: number): string => `${whole(megabytes)} MB`;
 export const times = (ratio: number): string => `${Number(ratio.toPrecision(3))}×`;
 
+/** A rate, with the processor time that each piece of work took. */
+export function rateAndCost(rate: number, cpuSecondsEach: number): string {
+  return `${perSecond(rate)}, ${whole(cpuSecondsEach * 1e6)} µs each`;
+}
+
 export function inSeconds(seconds: number): string {
   return seconds < 1 ? `${whole(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
 }

@@ -6,7 +6,7 @@ import { ROOT } from "../deno.ts";
 import { expectCount, expectSuccess, type Site } from "./command.ts";
 import { type Load, postAll } from "./load.ts";
 import { stopwatch, type Usage } from "./measure.ts";
-import { peakMemory } from "./proc.ts";
+import { cpuSeconds, peakMemory } from "./proc.ts";
 
 const LINES_PER_WRITE = 10_000;
 const NEWLINE = 0x0a;
@@ -69,16 +69,21 @@ export function configureHook(site: Site, listeners: object[], more = {}): Pick<
   return { port, path: "/hooks/jobs" };
 }
 
-/** What a server uses from the first POST until `delivered`. Then it is stopped. */
+/** What a server uses from the first POST until `delivered`, with its processor time in seconds. Then it is stopped. */
 export async function underLoad(
   server: Running,
   load: Load,
   delivered: () => Promise<unknown>,
-): Promise<Usage> {
+): Promise<Usage & { cpu: number }> {
+  const cpuBefore = cpuSeconds(server.pid);
   const elapsed = stopwatch();
   await postAll(load);
   await delivered();
-  const usage = { seconds: elapsed(), megabytes: peakMemory(server.pid) };
+  const usage = {
+    seconds: elapsed(),
+    megabytes: peakMemory(server.pid),
+    cpu: cpuSeconds(server.pid) - cpuBefore,
+  };
   expectSuccess(await server.stop());
   return usage;
 }

@@ -4,13 +4,20 @@ import { RealServer } from "../../../tests/support/aviso/real_server.ts";
 import { until } from "../../../tests/support/wait.ts";
 import { expectCount, expectSuccess, type Site } from "../command.ts";
 import { alternate } from "../measure.ts";
-import { type Line, perSecond, speedLine, whole } from "../report.ts";
+import { Nginx } from "../nginx.ts";
+import { cpuSeconds } from "../proc.ts";
+import { type Line, rateAndCost, speedLine, whole } from "../report.ts";
 import type { Bench } from "../row.ts";
-import { Sink } from "../sink.ts";
 import { startAviso, webhookTo } from "../workloads.ts";
 
 const FETCH_LOOP = join(import.meta.dirname!, "../fetch_loop.ts");
 const RECEIVING = { id: /(\d+)\.grib/, keepsBodies: true };
+
+interface Figures {
+  readonly rate: number;
+  /** Processor time in seconds, start-up included. */
+  readonly cpu: number;
+}
 
 function savedCursor(site: Site): number {
   const state = site.exists("state.json") ? site.read("state.json") : "";
@@ -18,48 +25,55 @@ function savedCursor(site: Site): number {
 }
 
 /** Runs `listen` of bellhop or of Aviso over the server's `count` notifications. */
-async function listen(site: Site, program: readonly string[], url: string, count: number): Promise<Sink> {
-  await using sink = new Sink(count, RECEIVING);
+async function listen(
+  site: Site,
+  program: readonly string[],
+  url: string,
+  count: number,
+): Promise<Figures & { bodies: string[] }> {
+  await using sink = await Nginx.start(count, RECEIVING);
   site.write("listeners.yaml", { listeners: [{ event: "mars", triggers: webhookTo(sink) }] });
   const flags = ["--base-url", url, "--from", "0", "--state-file", "state.json"];
   await using daemon = site.spawn([...program, "listen", "listeners.yaml", ...flags]);
   await sink.complete();
+  const cpu = cpuSeconds(daemon.pid);
   // Aviso saves a notification when the next one comes, and may not save the last at all.
   const least = program === site.command ? count : count - 1;
   await until(() => savedCursor(site) >= least, `the cursor to reach ${least}`);
   expectSuccess(await daemon.stop("SIGINT"));
   if (!sink.isInOrder) throw new Error("the deliveries were out of order");
   expectCount("deliveries", sink.bodies.length, count);
-  return sink;
+  return { rate: sink.rate, cpu, bodies: sink.bodies };
 }
 
 export async function aviso(bench: Bench): Promise<Line[]> {
   const count = bench.size(20_000);
   let bodies: string[] = [];
 
-  async function bellhop(): Promise<{ rate: number }> {
+  async function bellhop(): Promise<Figures> {
     using site = bench.newSite();
     await using server = await startAviso(site, count);
-    const sink = await listen(site, site.command, server.url, count);
-    bodies = sink.bodies;
-    return { rate: sink.rate };
+    const { bodies: sent, ...figures } = await listen(site, site.command, server.url, count);
+    bodies = sent;
+    return figures;
   }
 
-  async function fetchLoop(): Promise<{ rate: number }> {
+  async function fetchLoop(): Promise<Figures> {
     using site = bench.newSite();
-    await using sink = new Sink(count, RECEIVING);
+    await using sink = await Nginx.start(count, RECEIVING);
     const file = site.write("bodies", bodies.join("\n"));
     await using loop = site.spawn([Deno.execPath(), "run", "--no-config", "-A", FETCH_LOOP, sink.url, file]);
     await sink.complete();
-    expectSuccess(await loop.exit());
-    return { rate: sink.rate };
+    const result = await loop.exit();
+    expectSuccess(result);
+    return { rate: sink.rate, cpu: Number(result.stdout) };
   }
 
   const [ours, peer] = await alternate(bench.runs, bellhop, fetchLoop);
   return [speedLine({
     work: `${whole(count)} from Aviso to a webhook, in order`,
-    ours: perSecond(ours.rate),
-    against: `A bare \`fetch\` loop: ${perSecond(peer.rate)}`,
+    ours: rateAndCost(ours.rate, ours.cpu / count),
+    against: `A bare \`fetch\` loop: ${rateAndCost(peer.rate, peer.cpu / count)}`,
     result: ours.rate / peer.rate,
     mustReach: 0.75,
     goal: 0.95,
@@ -91,17 +105,17 @@ export async function realAviso(bench: Bench): Promise<Line[]> {
   await using server = await RealServer.start({ backend: "in_memory", ...unhindered });
   await publish(server, count);
 
-  async function measure(program?: string[]): Promise<{ rate: number }> {
+  async function measure(program?: string[]): Promise<Figures> {
     using site = bench.newSite();
-    const { rate } = await listen(site, program ?? site.command, server.url, count);
-    return { rate };
+    const { rate, cpu } = await listen(site, program ?? site.command, server.url, count);
+    return { rate, cpu };
   }
 
   const [ours, peer] = await alternate(bench.runs, () => measure(), () => measure(client));
   return [speedLine({
     work: "A real Aviso server to a webhook, in order, cursor saved",
-    ours: perSecond(ours.rate),
-    against: `\`aviso listen\`: ${perSecond(peer.rate)}`,
+    ours: rateAndCost(ours.rate, ours.cpu / count),
+    against: `\`aviso listen\`: ${rateAndCost(peer.rate, peer.cpu / count)}`,
     result: ours.rate / peer.rate,
     mustReach: 1,
     goal: 3,

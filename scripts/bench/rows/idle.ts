@@ -28,5 +28,6 @@ export async function idle(bench: Bench): Promise<Line[]> {
     show: inMegabytes,
     atMost: true,
     mustReach: 90,
+    goal: 50,
   })];
 }

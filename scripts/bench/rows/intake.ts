@@ -1,8 +1,8 @@
 import { freePort, until } from "../../../tests/support/bellhop.ts";
 import { alternate, type Usage } from "../measure.ts";
-import { inMegabytes, type Line, perSecond, speedLine, whole } from "../report.ts";
+import { Nginx } from "../nginx.ts";
+import { inMegabytes, type Line, rateAndCost, speedLine, whole } from "../report.ts";
 import type { Bench } from "../row.ts";
-import { Sink } from "../sink.ts";
 import { configureHook, underLoad, webhookTo } from "../workloads.ts";
 
 const CLIENTS = 32;
@@ -11,17 +11,17 @@ function body(id: number): string {
   return `[{"labels":{"alertname":"DiskFull","instance":"job-${id}"},"annotations":{"summary":"97% used"}}]`;
 }
 
-async function bellhop(bench: Bench, count: number): Promise<Usage> {
+async function bellhop(bench: Bench, count: number): Promise<Usage & { cpu: number }> {
   using site = bench.newSite();
-  await using sink = new Sink(count);
+  await using sink = await Nginx.start(count);
   const hook = configureHook(site, [{ concurrency: CLIENTS, triggers: webhookTo(sink) }]);
   await using daemon = await site.serve();
   return await underLoad(daemon, { ...hook, count, clients: CLIENTS, body }, () => sink.complete());
 }
 
-async function alertmanager(bench: Bench, count: number): Promise<Usage> {
+async function alertmanager(bench: Bench, count: number): Promise<Usage & { cpu: number }> {
   using site = bench.newSite();
-  await using sink = new Sink(count);
+  await using sink = await Nginx.start(count);
   const port = freePort();
   // Each alert is a group of its own, which is sent at once.
   const config = site.write("alertmanager.yaml", {
@@ -44,7 +44,7 @@ async function alertmanager(bench: Bench, count: number): Promise<Usage> {
 }
 
 export async function intake(bench: Bench): Promise<Line[]> {
-  const count = bench.size(10_000);
+  const count = bench.size(30_000);
   const [ours, peer] = await alternate(
     bench.runs,
     () => bellhop(bench, count),
@@ -53,8 +53,8 @@ export async function intake(bench: Bench): Promise<Line[]> {
   return [
     speedLine({
       work: `${whole(count)} POSTs, stored and forwarded`,
-      ours: perSecond(count / ours.seconds),
-      against: `Alertmanager: ${perSecond(count / peer.seconds)}`,
+      ours: rateAndCost(count / ours.seconds, ours.cpu / count),
+      against: `Alertmanager: ${rateAndCost(count / peer.seconds, peer.cpu / count)}`,
       result: peer.seconds / ours.seconds,
       mustReach: 1.25,
       goal: 3,
@@ -65,8 +65,8 @@ export async function intake(bench: Bench): Promise<Line[]> {
       against: `Alertmanager: ${inMegabytes(peer.megabytes)}`,
       result: ours.megabytes / peer.megabytes,
       atMost: true,
-      mustReach: 1,
-      goal: 0.5,
+      mustReach: 0.5,
+      goal: 0.25,
     }),
   ];
 }
