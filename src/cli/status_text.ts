@@ -91,6 +91,12 @@ export function statusText(
       "SILENCED UNTIL": ({ silenced_until }) => seconds(silenced_until),
       "REASON": ({ reason }) => reason || null,
     }),
+    section(probes.filter(({ ping_due, running_since }) => ping_due ?? running_since), {
+      "JOB": ({ pod }) => pod,
+      "LAST PING": ({ last_ping }) => seconds(last_ping),
+      "RUNNING SINCE": ({ running_since = null }) => seconds(running_since),
+      "PING DUE": ({ ping_due = null }) => seconds(ping_due),
+    }),
     section(maintenance, {
       "MAINTENANCE OF": ({ services }) => services.join(" "),
       "CRON": ({ cron }) => cron,

@@ -89,8 +89,15 @@ function* lintSchedules({ schedules, listeners }: LoadedConfig): Generator<Findi
 }
 
 /** Apart from `lint`, since it may have to load croner. */
-export async function lintCronLines({ schedules, maintenance }: LoadedConfig): Promise<Finding[]> {
-  return (await cronProblems([...schedules, ...maintenance])).map((problem) => finding("error", problem));
+export async function lintCronLines({ schedules, maintenance, services }: LoadedConfig): Promise<Finding[]> {
+  const jobs = services.flatMap(({ probes, place }) =>
+    probes.flatMap(({ name, heartbeat }) =>
+      heartbeat?.schedule ? { ...heartbeat.schedule, place: place.at("probes", name, "heartbeat") } : []
+    )
+  );
+  return (await cronProblems([...schedules, ...maintenance, ...jobs])).map((problem) =>
+    finding("error", problem)
+  );
 }
 
 function* lintListeners({ listeners }: LoadedConfig, env: Env): Generator<Finding> {
@@ -175,6 +182,12 @@ function probesOneAddress({ http_get, tcp_socket }: Probe, pods: readonly Pod[])
 function* serviceWarnings({ place, pods, probes, onProbe }: Service, hasHttp: boolean): Generator<Problem> {
   if (!hasHttp && probes.some(({ heartbeat }) => heartbeat)) {
     yield place.problem("has a heartbeat, and without the http key nothing can ping it");
+  }
+  for (const { name, heartbeat } of probes) {
+    if (!heartbeat?.schedule || heartbeat.grace > 0) continue;
+    yield place.at("probes", name, "heartbeat", "grace").problem(
+      "leaves no time to ping: it counts from each firing of cron, and an earlier ping is not that run's",
+    );
   }
   const lacking = probes.length === 0 ? "probes" : pods.length === 0 ? "pods" : undefined;
   if (lacking && !hasHttp && onProbe.failure.length + onProbe.recovery.length > 0) {

@@ -8,11 +8,10 @@ import {
   listOf,
   mapping,
   optional,
-  positiveDuration,
   refuse,
   text,
-  withDefault,
 } from "../model/fields.ts";
+import { heartbeatField } from "./heartbeat.ts";
 import { count } from "./quantities.ts";
 import { httpGetField, tcpSocketField } from "./samplers.ts";
 
@@ -24,7 +23,7 @@ const selectors = {
   exec: optional(mapping({
     command: converted(listOf(holdingSecrets(text)), (argv) => argv[0] ? argv : refuse("must be non-empty")),
   })),
-  heartbeat: optional(mapping({ every: positiveDuration, grace: withDefault(duration, "0s") })),
+  heartbeat: optional(heartbeatField),
 };
 
 const timing = {

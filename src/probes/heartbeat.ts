@@ -1,6 +1,9 @@
-import { MINUTE, SECOND } from "../util/duration.ts";
+import type { HeartbeatSettings } from "../config/heartbeat.ts";
+import { SECOND } from "../util/duration.ts";
 import { reasonOf } from "../util/errors.ts";
 import { JournalUnavailable } from "../store/store.ts";
+import { Countdown } from "./countdown.ts";
+import { applyStart, calendarFor, type Deadline, deadlineOf, missReason, recount } from "./deadline.ts";
 import { applyMiss, applyPing, awaitPing, dueTransition, type ProbeState, silentSince } from "./machine.ts";
 import type { MonitorContext } from "./monitor.ts";
 import { clearOwnProblem, raiseOwnProblem } from "./own_problems.ts";
@@ -8,42 +11,62 @@ import { restarts, seriesOf, type Subject } from "./subject.ts";
 
 // Another worker's ping or a silence's end comes unannounced.
 const LONGEST_WAIT = 5 * SECOND;
-const LONGEST_CATCH_UP = MINUTE;
+
+type Change = (state: ProbeState) => ProbeState;
 
 /**
  * The daemon's countdown to one heartbeat's deadline. It runs on the monotonic clock, and only while a ping
  * would be noticed. Where it parts from the stored deadline, it corrects that.
  */
 export class Heartbeat {
-  readonly #every: number;
-  readonly #interval: number;
-  #left = 0;
-  /** How much may still be added for pings to catch up. Bounded, or repeated stalls would hide a dead job. */
-  #spare = 0;
+  readonly #settings: HeartbeatSettings;
+  /** Present with `every`. */
+  readonly #sincePing: Countdown | undefined;
+  #deadline: Deadline | undefined;
+  /** The one for `#deadline`. Absent until a cron line fires. */
+  #countdown: Countdown | undefined;
   /** The stored state that the countdown has taken in. */
   #seen: ProbeState | undefined;
+  /** The last ping or start, while it is not stored, and what it means for the deadline. */
+  #heard: { readonly at: number; readonly effect: Partial<ProbeState> } | undefined;
   #counted = { elapsed: 0, stalled: 0, jumps: 0 };
   /** How long a shared journal has been away. Other workers may be hearing the pings meanwhile. */
   #outage: number | undefined;
   #isUnsaved = false;
 
   constructor(private readonly subject: () => Subject, private readonly context: () => MonitorContext) {
-    const { every, grace } = subject().probe.heartbeat!;
-    this.#every = every;
-    this.#interval = every + grace;
+    const { every, grace } = this.#settings = subject().probe.heartbeat!;
+    this.#sincePing = every === undefined ? undefined : new Countdown(every + grace);
   }
 
   /** Records a ping, or with `failure` a reported failure. Resolves once it is on disk. */
-  async ping(failure?: string): Promise<void> {
-    const [subject, { stateStore, runtime }] = [this.subject(), this.context()];
-    const now = runtime.clock.now();
+  ping(failure?: string): Promise<void> {
+    const [subject, now] = [this.subject(), this.context().runtime.clock.now()];
     // The job is alive, whether or not that can be stored.
     this.#countDown();
-    this.#renew(this.#interval);
-    const change = (old: ProbeState): ProbeState =>
-      applyPing(old, subject.probe, now, restarts(subject), failure);
+    this.#sincePing?.renew(0);
+    // If the clock was set back during the run, the ping is still that firing's.
+    const began = this.#settings.schedule && this.#countdown ? this.#deadline!.from : now;
+    const countedFrom = began > now ? began : undefined;
+    return this.#record(
+      { startedAt: undefined, ...this.#settings.schedule && { countedFrom: countedFrom ?? now } },
+      (old) => ({ ...applyPing(old, subject.probe, now, restarts(subject), failure), countedFrom }),
+    );
+  }
+
+  /** Records the start of a run. Resolves once it is on disk. */
+  start(): Promise<void> {
+    const [now, earlier] = [this.context().runtime.clock.now(), this.#heard?.effect];
+    const change: Change = (old) => applyStart(earlier ? { ...old, ...earlier } : old, this.#settings, now);
+    return this.#record({ ...earlier, startedAt: this.#seen ? change(this.#seen).startedAt : now }, change);
+  }
+
+  async #record(effect: Partial<ProbeState>, change: Change): Promise<void> {
+    const [subject, { stateStore, runtime }] = [this.subject(), this.context()];
+    const heard = this.#heard = { at: runtime.clock.now(), effect };
     try {
       await stateStore.observe(seriesOf(subject), subject.service.kind, change, true);
+      if (this.#heard === heard) this.#heard = undefined;
       clearOwnProblem(runtime, "pings");
     } catch (error) {
       this.#cannotStore(error);
@@ -55,14 +78,24 @@ export class Heartbeat {
   async check(): Promise<ProbeState> {
     const [subject, { stateStore, runtime, runtime: { clock } }] = [this.subject(), this.context()];
     const [series, { kind }, { isShared }] = [seriesOf(subject), subject.service, stateStore.journal];
+    const cron = await calendarFor(this.#settings);
+    const begin: Change = (old) => {
+      const state = awaitPing(old, clock.now());
+      return cron ? recount(state, this.#settings, clock.now()) : state;
+    };
     try {
-      this.#takeIn(await stateStore.update(series, (old) => awaitPing(old, clock.now()), isShared));
+      const state = await stateStore.update(series, begin, isShared);
+      const [listened, isFirst] = [this.#countDown(), !this.#seen];
+      this.#takeIn(state, listened);
+      const heard = this.#heard;
+      const deadline = deadlineOf({ ...state, ...heard?.effect }, this.#settings, cron);
+      this.#follow(deadline, isFirst ? undefined : listened);
       if (this.#isUnsaved) await this.#save();
       if (this.#outage !== undefined) clearOwnProblem(runtime, "pings");
       this.#outage = undefined;
-      const change = (old: ProbeState): ProbeState =>
-        this.#left <= 0 && this.#hasSeen(old)
-          ? applyMiss(old, subject.probe, clock.now(), restarts(subject))
+      const change: Change = (old) =>
+        this.#countdown?.left === 0 && this.#hasSeen(old) && this.#heard === heard
+          ? applyMiss(old, subject.probe, clock.now(), restarts(subject), missReason(deadline))
           : old;
       return await stateStore.observe(series, kind, change, isShared);
     } catch (error) {
@@ -77,7 +110,11 @@ export class Heartbeat {
   wait(state: ProbeState | undefined): number {
     if (!state || dueTransition(state) || this.#outage !== undefined) return SECOND;
     const longest = this.#isUnsaved ? SECOND : LONGEST_WAIT;
-    return state.phase === "unhealthy" ? longest : Math.min(this.#left, longest);
+    if (state.phase === "unhealthy") return longest;
+    return Math.min(
+      this.#countdown?.left ?? this.#deadline!.from - this.context().runtime.clock.now(),
+      longest,
+    );
   }
 
   #cannotStore(error: unknown): void {
@@ -87,20 +124,9 @@ export class Heartbeat {
   }
 
   #hasSeen(state: ProbeState): boolean {
-    return state.pingedAt === this.#seen?.pingedAt && silentSince(state) === silentSince(this.#seen!);
-  }
-
-  #renew(left: number): void {
-    this.#left = Math.max(this.#left, left);
-    this.#spare = Math.min(this.#interval, LONGEST_CATCH_UP);
-  }
-
-  /** Pings that were held up, or that are sent again, get as long to arrive as we were away. */
-  #allowCatchUp(away: number): void {
-    const wanted = Math.min(away, this.#interval, LONGEST_CATCH_UP) - this.#left;
-    const added = Math.max(0, Math.min(wanted, this.#spare));
-    this.#left += added;
-    this.#spare -= added;
+    const seen = this.#seen!;
+    return state.pingedAt === seen.pingedAt && state.startedAt === seen.startedAt &&
+      silentSince(state) === silentSince(seen);
   }
 
   /** Returns for how long we have listened since the last call. */
@@ -112,37 +138,61 @@ export class Heartbeat {
     const passed = elapsed - before.elapsed;
     const away = this.#outage === undefined ? Math.min(passed, stalled - before.stalled) : passed;
     if (this.#outage !== undefined) this.#outage += passed;
-    this.#left = Math.max(0, this.#left - (passed - away));
-    this.#allowCatchUp(this.#outage ?? away);
+    for (const countdown of new Set([this.#sincePing, this.#countdown])) {
+      countdown?.pass(passed - away);
+      countdown?.allowCatchUp(this.#outage ?? away);
+    }
     this.#isUnsaved ||= away > 0 || jumps > before.jumps;
     return passed - away;
   }
 
-  #takeIn(state: ProbeState): void {
-    const listened = this.#countDown();
+  #takeIn(state: ProbeState, listened: number): void {
     const age = this.context().runtime.clock.now() - silentSince(state)!;
-    const silence = Math.max(0, age);
+    const [silence, countdown] = [Math.max(0, age), this.#sincePing];
     if (!this.#seen) {
-      this.#renew(this.#interval - silence);
+      countdown?.renew(silence);
       // The ping may have been sent while we were not running.
-      if (silence > this.#every) this.#allowCatchUp(silence);
+      if (countdown && silence > this.#settings.every!) countdown.allowCatchUp(silence);
       this.#isUnsaved ||= age < 0;
     } else if (state.pingedAt !== this.#seen.pingedAt) {
       // It came since the last look, whatever the clock that stamped it says.
-      this.#renew(this.#interval - Math.min(silence, listened));
-    } else if (!this.#hasSeen(state)) this.#left = Math.max(this.#left, this.#interval - silence);
+      countdown?.renew(Math.min(silence, listened));
+    } else if (silentSince(state) !== silentSince(this.#seen)) countdown?.extend(silence);
+    // Another worker has stored a later one.
+    if (this.#heard && this.#heard.at < Math.max(state.pingedAt ?? 0, state.startedAt ?? 0)) {
+      if (this.context().stateStore.journal.isShared) this.#heard = undefined;
+    }
     this.#seen = state;
+  }
+
+  /** The wall clock says only when a countdown begins. `listened` is absent at the first look. */
+  #follow(deadline: Deadline, listened: number | undefined): void {
+    const { after, from, length } = deadline;
+    if (after !== this.#deadline?.after || from !== this.#deadline.from) this.#countdown = undefined;
+    this.#deadline = deadline;
+    if (after === "ping") this.#countdown = this.#sincePing;
+    const age = this.context().runtime.clock.now() - from;
+    if (this.#countdown || (after === "firing" && age < 0)) return;
+    this.#countdown = new Countdown(length);
+    this.#countdown.renew(Math.max(0, Math.min(age, listened ?? age)));
+    if (listened === undefined) this.#countdown.allowCatchUp(age);
   }
 
   /** Hands the countdown on to other workers and to the next process. */
   async #save(): Promise<void> {
     const { stateStore, runtime: { clock } } = this.context();
-    const countedFrom = Math.round(clock.now() + this.#left - this.#interval);
-    const change = (old: ProbeState): ProbeState => this.#hasSeen(old) ? { ...old, countedFrom } : old;
+    const [countdown, heard] = [this.#sincePing, this.#heard];
+    const shifted = countdown && { countedFrom: Math.round(clock.now() + countdown.left - countdown.length) };
+    let isApplied = false;
+    const change: Change = (old) => {
+      isApplied = this.#hasSeen(old);
+      return isApplied && (heard || shifted) ? { ...old, ...heard?.effect, ...shifted } : old;
+    };
     try {
       const state = await stateStore.update(seriesOf(this.subject()), change, true);
-      if (state.countedFrom !== countedFrom) return;
+      if (!isApplied) return;
       this.#seen = state;
+      if (this.#heard === heard) this.#heard = undefined;
       this.#isUnsaved = false;
     } catch (error) {
       // Every ping for a journal of our own comes to us, so the countdown goes on from memory.

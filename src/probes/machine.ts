@@ -1,7 +1,7 @@
 // The state of one series, and the pure functions that move it. Each returns its input if nothing changes.
 import type { Slot } from "../config/on_probe.ts";
 import type { Probe } from "../config/probes.ts";
-import { DAY, formatDuration, SECOND } from "../util/duration.ts";
+import { DAY, SECOND } from "../util/duration.ts";
 import { timestampOf } from "../util/time.ts";
 import { type Series, type Transition, transitionId } from "./transition.ts";
 
@@ -38,6 +38,8 @@ export interface ProbeState {
   readonly pingedAt?: number;
   /** Replaces those two as the start of a silence, of which bellhop missed a part or whose clock was set. */
   readonly countedFrom?: number;
+  /** When the job said that it began a run, which no ping has ended. */
+  readonly startedAt?: number;
   /** The id of the failure that awaits its recovery. */
   readonly incident?: string;
   readonly transitions: number;
@@ -148,20 +150,14 @@ export function awaitPing(state: ProbeState, now: number): ProbeState {
   return silentSince(state) === undefined ? { ...state, awaitedSince: now } : state;
 }
 
-export function applyMiss(state: ProbeState, probe: Probe, now: number, restarts: boolean): ProbeState {
-  if (state.phase === "unhealthy") return state;
-  const { every, grace } = probe.heartbeat!;
-  return applySample(state, probe, instant(now, `no ping for ${formatDuration(every + grace)}`), restarts);
-}
-
-/** Judges a heartbeat by the wall clock, which is all that a single round has. */
-export function applyDeadline(state: ProbeState, probe: Probe, now: number, restarts: boolean): ProbeState {
-  const since = silentSince(state);
-  if (since === undefined) return awaitPing(state, now);
-  // The clock was set back.
-  if (since > now) return { ...state, countedFrom: now };
-  const { every, grace } = probe.heartbeat!;
-  return now < since + every + grace ? state : applyMiss(state, probe, now, restarts);
+export function applyMiss(
+  state: ProbeState,
+  probe: Probe,
+  now: number,
+  restarts: boolean,
+  reason: string,
+): ProbeState {
+  return state.phase === "unhealthy" ? state : applySample(state, probe, instant(now, reason), restarts);
 }
 
 export function applyPing(
@@ -172,7 +168,7 @@ export function applyPing(
   failure?: string,
 ): ProbeState {
   const sampled = applySample(state, probe, instant(now, failure), restarts);
-  return { ...sampled, pingedAt: now, countedFrom: undefined };
+  return { ...sampled, pingedAt: now, countedFrom: undefined, startedAt: undefined };
 }
 
 /** The transition that is owed. It stays owed through a silence, for as long as it stays true. */

@@ -7,7 +7,8 @@ import type { Runtime } from "../io/runtime.ts";
 import type { AlertSender } from "./alerts.ts";
 import { KeyedSemaphore } from "../util/keyed_semaphore.ts";
 import type { ProbeStateStore } from "./state_store.ts";
-import { applyDeadline, applySample, expectBoot, isBooting, type ProbeState } from "./machine.ts";
+import { applyDeadline, calendarFor } from "./deadline.ts";
+import { applySample, expectBoot, isBooting, type ProbeState } from "./machine.ts";
 import { raiseOwnProblem } from "./own_problems.ts";
 import { KILLED } from "./samplers/exec.ts";
 import { takeSample } from "./samplers/sample.ts";
@@ -83,8 +84,8 @@ export async function read(
   try {
     if (!await isDue(subject, context) || options.isStopped()) return undefined;
     if (probe.heartbeat) {
-      const now = clock.now();
-      const change = (old: ProbeState): ProbeState => applyDeadline(old, probe, now, restarts(subject));
+      const [cron, now] = [await calendarFor(probe.heartbeat), clock.now()];
+      const change = (old: ProbeState): ProbeState => applyDeadline(old, probe, cron, now, restarts(subject));
       return { state: await stateStore.observe(seriesOf(subject), service.kind, change) };
     }
     if (!options.isRound && clock.elapsed() - queuedAt > Math.max(probe.period, LATE_AFTER)) {

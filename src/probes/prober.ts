@@ -5,6 +5,7 @@ import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
 import { AlertSender, hasTargets } from "./alerts.ts";
+import type { Heartbeat } from "./heartbeat.ts";
 import { ProbeStateStore } from "./state_store.ts";
 import { type MonitorContext, sampleSemaphore } from "./monitor.ts";
 import { raiseOwnProblem } from "./own_problems.ts";
@@ -17,7 +18,7 @@ import { type Series, seriesKey } from "./transition.ts";
 const WIDEST_SPACING = SECOND;
 
 function schedule({ probe }: Subject): string {
-  return `${probe.period} ${probe.heartbeat?.every} ${probe.heartbeat?.grace}`;
+  return `${probe.period} ${JSON.stringify(probe.heartbeat)}`;
 }
 
 /** The daemon's probes and their alerts. */
@@ -97,11 +98,23 @@ export class Prober {
   }
 
   /** False if the service has no heartbeat. */
-  async ping(service: Pick<Service, "scope" | "name">, failure?: string): Promise<boolean> {
+  ping(service: Pick<Service, "scope" | "name">, failure?: string): Promise<boolean> {
+    return this.#tell(service, (heartbeat) => heartbeat.ping(failure));
+  }
+
+  /** As `ping`, for the start of a run. */
+  markStart(service: Pick<Service, "scope" | "name">): Promise<boolean> {
+    return this.#tell(service, (heartbeat) => heartbeat.start());
+  }
+
+  async #tell(
+    service: Pick<Service, "scope" | "name">,
+    tell: (heartbeat: Heartbeat) => Promise<void>,
+  ): Promise<boolean> {
     const found = this.#services.get(serviceKey(service));
     const heartbeats = subjectsOf(found ? [found] : []).filter(({ probe }) => probe.heartbeat);
     const runners = heartbeats.map((subject) => this.#runners.get(seriesKey(seriesOf(subject)))!);
-    await Promise.all(runners.map((runner) => runner.heartbeat!.ping(failure).finally(() => runner.wake())));
+    await Promise.all(runners.map((runner) => tell(runner.heartbeat!).finally(() => runner.wake())));
     return heartbeats.length > 0;
   }
 

@@ -20,6 +20,7 @@ import { silencedUntil, silenceTable } from "../probes/silences.ts";
 import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
 import { scheduleStatuses } from "./schedules.ts";
 import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status, WaitingStatus } from "./status.ts";
+import { jobStatus } from "./jobs.ts";
 import { usableWindows, windowStatus } from "./maintenance.ts";
 import { NOTHING_WAITS, waitingProblems, waitingStatus } from "./waiting.ts";
 
@@ -101,11 +102,16 @@ async function probeStatuses(
   const isAnyKnown = services.length > 0 || states.size > 0;
   const silences = new Map(journal && isAnyKnown ? await silenceTable(journal).list() : []);
   const shown = new Map<string, Series>();
+  const runs = new Map<string, Pick<ProbeStatus, "running_since" | "ping_due">>();
   for (
-    const { scope, name, pods, probes } of new Map(services.map((each) => [serviceKey(each), each])).values()
+    const { scope, name, pods, probes, jobs } of new Map(services.map((each) => [serviceKey(each), each]))
+      .values()
   ) {
     for (const series of pods.flatMap((pod) => probes.map((probe) => ({ scope, name, pod, probe })))) {
-      shown.set(seriesKey(series), series);
+      const key = seriesKey(series);
+      const [state, job] = [states.get(key), jobs?.[series.probe]];
+      shown.set(key, series);
+      if (job || state?.startedAt !== undefined) runs.set(key, await jobStatus(state, job));
     }
   }
   for (const [key, state] of states) if (isReportedDown(state)) shown.set(key, seriesFromKey(key));
@@ -124,6 +130,7 @@ async function probeStatuses(
       reason: (isDown ? state.reportedReason : state?.reason) ?? "",
       incident_id: state?.incident ?? null,
       last_ping: isoTime(state?.pingedAt),
+      ...runs.get(key),
       cert_expires_at: isoTime(state?.certExpiresAt),
       silenced_until: isoTime(
         silencedUntil({ ...silences.get(serviceKey(series)), window: window ?? 0 }, now),

@@ -64,6 +64,10 @@ export interface ProbeStatus {
   readonly reason: string;
   readonly incident_id: string | null;
   readonly last_ping: string | null;
+  /** Present from a job's `/start` until its next ping. */
+  readonly running_since?: string;
+  /** The deadline of a heartbeat that has `cron` or `max_runtime`, unless it is unhealthy. */
+  readonly ping_due?: string;
   /** When the first certificate expires, of those that the probe last met. */
   readonly cert_expires_at: string | null;
   readonly silenced_until: string | null;

@@ -1,5 +1,6 @@
 // What each config file defines, kept in the journal so that processes that load other files respect it.
 import { resolve } from "node:path";
+import type { HeartbeatSettings } from "../config/heartbeat.ts";
 import type { LoadedConfig } from "../config/load.ts";
 import { type WindowSettings, windowSettings } from "../config/maintenance.ts";
 import type { Probe } from "../config/probes.ts";
@@ -12,6 +13,8 @@ export interface ServiceOutline {
   readonly name: string;
   readonly pods: readonly string[];
   readonly probes: readonly Probe["name"][];
+  /** The heartbeats that have a cron line or a `max_runtime`, by probe. */
+  readonly jobs?: Readonly<Record<string, HeartbeatSettings | undefined>>;
 }
 
 interface Members {
@@ -24,9 +27,22 @@ export function readersOf({ listeners }: Pick<LoadedConfig, "listeners">): Reade
   return listeners.filter(({ source }) => source === "journal").map(({ name, event }) => ({ name, event }));
 }
 
+function jobsOf(probes: readonly Probe[]): Pick<ServiceOutline, "jobs"> {
+  const jobs = probes.filter(({ heartbeat }) => heartbeat?.schedule || heartbeat?.maxRuntime);
+  return jobs.length > 0
+    ? { jobs: Object.fromEntries(jobs.map(({ name, heartbeat }) => [name, heartbeat])) }
+    : {};
+}
+
 export function outlinesOf({ services }: Pick<LoadedConfig, "services">): ServiceOutline[] {
   return services.map(({ scope, name, pods, probes }) => (
-    { scope, name, pods: pods.map((pod) => pod.name), probes: probes.map((probe) => probe.name) }
+    {
+      scope,
+      name,
+      pods: pods.map((pod) => pod.name),
+      probes: probes.map((probe) => probe.name),
+      ...jobsOf(probes),
+    }
   ));
 }
 

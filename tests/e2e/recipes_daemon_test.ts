@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { type Running, until, Workspace } from "../support/bellhop.ts";
+import { freePort, type Running, until, Workspace } from "../support/bellhop.ts";
 import { example } from "../support/examples.ts";
 import { byGitHub, byGitLab, byShopify, bySlack, byStripe } from "../support/providers.ts";
 import { Receiver } from "../support/receiver.ts";
@@ -179,4 +179,24 @@ Deno.test("the recipes combine as the manual says, and a chat hears of the heart
   await post(daemon, "/hooks/github", await byGitHub("{}", "a-secret"), "{}");
   await post(daemon, "/ping/prod/backup/fail", { Authorization: "Bearer a-token" });
   assert.deepEqual((await chat.waitFor(2)).map(({ path }) => path).sort(), ["/alert", "/slack"]);
+});
+
+Deno.test("the forecast recipe awaits 06:55, and only the last step satisfies it", async () => {
+  using space = new Workspace();
+  await using chat = new Receiver();
+  const address = `127.0.0.1:${freePort()}`;
+  const env = { ...ENDPOINT, BELLHOP_LISTEN: address, ALERT_URL: chat.url };
+  await using daemon = listen(space, "forecast-deadline", env);
+  const headers = { "Authorization": "Bearer a-token", "Content-Type": "application/json" };
+  const publish = (step: number) => {
+    const notification = { event_type: "forecast", identifier: { date: "20260601", step: String(step) } };
+    return post(daemon, "/api/v1/notification", headers, JSON.stringify(notification));
+  };
+  const probe = async () =>
+    (await (await fetch(`http://${address}/api/status`, { headers })).json()).probes[0];
+  for (const step of [0, 6, 12, 18]) await publish(step);
+  await until(async () => /T06:55:00/.test((await probe()).ping_due));
+  assert.equal((await probe()).last_ping, null);
+  await publish(24);
+  await until(async () => (await probe()).state === "healthy");
 });

@@ -18,6 +18,13 @@ const LONGEST_PING_REASON = 200;
 
 type Intake = (body: Uint8Array, headers: RequestHeaders, context: Context) => Promise<Response>;
 
+/** `said` is the body, ready to follow a reason. False if the service has no heartbeat. */
+type PingReport = (
+  service: { scope: string; name: string },
+  said: string,
+  context: Context,
+) => Promise<boolean>;
+
 function accepted(details: object = {}): Response {
   return jsonReply({ status: "accepted", ...details }, 202);
 }
@@ -79,21 +86,29 @@ export function addIntakeRoutes(
     }),
   );
 
-  async function ping({ req }: Context, failure?: string): Promise<Response> {
-    const service = { scope: req.param("scope")!, name: req.param("name")! };
-    if (await prober.ping(service, failure)) return jsonReply({ status: "ok" });
-    throw new Refusal(404, "NOT_FOUND", "no service with this scope and name has a heartbeat probe");
+  function onPing(suffix: string, report: PingReport): void {
+    app.on(
+      ["GET", "POST"],
+      `/ping/:scope/:name${suffix}`,
+      withBody(async (body, headers, context) => {
+        // Refusing bad text would hide the failure.
+        const decode = lenientDecoder(charsetOf(headers.get("content-type")));
+        const text = decode(body.subarray(0, 4 * LONGEST_PING_REASON)).trim();
+        const service = { scope: context.req.param("scope")!, name: context.req.param("name")! };
+        if (await report(service, text && `: ${shorten(text, LONGEST_PING_REASON)}`, context)) {
+          return jsonReply({ status: "ok" });
+        }
+        throw new Refusal(404, "NOT_FOUND", "no service with this scope and name has a heartbeat probe");
+      }),
+    );
   }
 
-  app.on(["GET", "POST"], "/ping/:scope/:name", withBody((_body, _headers, context) => ping(context)));
-  app.on(
-    ["GET", "POST"],
-    "/ping/:scope/:name/fail",
-    withBody((body, headers, context) => {
-      // Refusing bad text would hide the failure.
-      const decode = lenientDecoder(charsetOf(headers.get("content-type")));
-      const said = decode(body.subarray(0, 4 * LONGEST_PING_REASON)).trim();
-      return ping(context, `reported failure${said && `: ${shorten(said, LONGEST_PING_REASON)}`}`);
-    }),
-  );
+  onPing("", (service) => prober.ping(service));
+  onPing("/start", (service) => prober.markStart(service));
+  onPing("/fail", (service, said) => prober.ping(service, `reported failure${said}`));
+  onPing("/:code{[0-9]+}", (service, said, { req }) => {
+    const code = Number(req.param("code"));
+    if (code > 255) throw new Refusal(400, "INVALID_REQUEST", "an exit code is a number from 0 to 255");
+    return prober.ping(service, code === 0 ? undefined : `exit code ${code}${said}`);
+  });
 }

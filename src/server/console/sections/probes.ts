@@ -36,8 +36,12 @@ function idOf({ scope, name, pod, probe }: ProbeStatus): string {
   return rowId("probe", scope, name, pod, probe);
 }
 
-function history({ last_ping, samples }: ProbeStatus, now: string): Html {
-  if (last_ping) return html`<span class="strip">Last ping ${distance(last_ping, now)} ago</span>`;
+function history({ last_ping, running_since, ping_due, samples }: ProbeStatus, now: string): Html {
+  const heard = running_since
+    ? html`Running for ${distance(running_since, now)}`
+    : last_ping && html`Last ping ${distance(last_ping, now)} ago`;
+  const due = ping_due && ping_due > now && html`, due within ${distance(ping_due, now)}`;
+  if (heard || due) return html`<span class="strip">${heard || "Nothing heard yet"}${due}</span>`;
   return samples.length > 0 ? sampleStrip(samples) : html`<span class="strip">Nothing heard yet</span>`;
 }
 
