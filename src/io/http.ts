@@ -90,6 +90,13 @@ function createClient(caCerts: readonly string[]): Deno.HttpClient {
   }
 }
 
+/** Deno's roots, which are those of `fetch`, and these. The `ca` option would parse every root at each handshake. */
+function trusting(caCerts: readonly string[]): SecureContext {
+  const trust = process.getBuiltinModule("node:tls").createSecureContext();
+  if (caCerts.length > 0) trust.context.addCACert(caCerts.join("\n"));
+  return trust;
+}
+
 /** The one way out over HTTP: triggers, probes, alerts and the Aviso client all use it. */
 export class HttpSender {
   #caCerts: readonly string[];
@@ -143,13 +150,13 @@ export class HttpSender {
     signal?: AbortSignal,
   ): Promise<void> {
     const { handshake } = this.#node ?? await this.#loadNode();
-    await handshake(url, { ...options, trust: this.#trusted }, signal);
+    await handshake(url, { ...options, trust: this.trust }, signal);
   }
 
   /** Loads what the first `fresh` request would, so that it takes no longer than the next. */
   async prepare(): Promise<void> {
     if (!this.#node) await this.#loadNode();
-    this.#trusted();
+    this.trust();
   }
 
   /** Most requests go where the last one went. */
@@ -189,17 +196,18 @@ export class HttpSender {
   async #sendWithNode(url: URL, request: HttpRequest, proxy?: URL, signal?: AbortSignal): Promise<RawReply> {
     const { sendOnce } = this.#node ?? await this.#loadNode();
     const { insecure, onCertificate } = request;
-    return await sendOnce(url, request, { proxy, insecure, onCertificate, trust: this.#trusted }, signal);
+    return await sendOnce(url, request, { proxy, insecure, onCertificate, trust: this.trust }, signal);
   }
 
   async #loadNode(): Promise<typeof import("./node_transport.ts")> {
     return this.#node = await import("./node_transport.ts");
   }
 
-  #trusted = (): SecureContext => {
+  /** What it trusts, for node:tls. The e-mail trigger trusts the same. */
+  readonly trust = (): SecureContext => {
     // The first client settles which roots Deno trusts, in node:tls too.
     this.#fetchClient();
-    return this.#trust ??= this.#node!.trusting(this.#caCerts);
+    return this.#trust ??= trusting(this.#caCerts);
   };
 
   #fetchClient(): Deno.HttpClient {

@@ -1,7 +1,6 @@
 // Sends with node:http what `fetch` gets wrong. Each request has a connection of its own.
 import { type IncomingMessage, request as httpRequest } from "node:http";
 import { pipeline, type Readable } from "node:stream";
-import type { SecureContext } from "node:tls";
 import type { HttpRequest } from "./http.ts";
 import { credentialsHeader, isForwarded, openConnection, type Route } from "./node_connection.ts";
 import type { RawReply } from "./reply.ts";
@@ -9,13 +8,6 @@ import { TransportError, transportError } from "./transport_error.ts";
 
 /** As lenient as `fetch`, which takes bare line feeds. That is safe on a connection that is used once. */
 const PARSING = { insecureHTTPParser: true, maxHeaderSize: 400 * 1024 };
-
-/** Deno's roots, which are those of `fetch`, and these. The `ca` option would parse every root at each handshake. */
-export function trusting(caCerts: readonly string[]): SecureContext {
-  const trust = process.getBuiltinModule("node:tls").createSecureContext();
-  if (caCerts.length > 0) trust.context.addCACert(caCerts.join("\n"));
-  return trust;
-}
 
 function headersFor(url: URL, { headers }: HttpRequest, body?: Uint8Array): Record<string, string> {
   const given = new Map<string, string>();

@@ -67,6 +67,11 @@ export class Trigger {
     return triggerFrom({ type: "forward", url });
   }
 
+  /** Sends a mail through an `smtp://` or `smtps://` URL. */
+  static email(smtp: string, to: string | readonly string[]): Trigger {
+    return triggerFrom({ type: "email", smtp, to });
+  }
+
   /** Calls a function, and waits for it if it returns a promise. */
   static fn(call: TriggerFunction): Trigger {
     return triggerFrom({ type: "fn", call });
@@ -122,9 +127,19 @@ export class Trigger {
     return this.#with({ headers: HeaderList.from([...headersOf(WRITTEN.get(this)!), [name, value]]) });
   }
 
-  /** A webhook's body, in place of the notification's JSON. */
+  /** A webhook's or a mail's body, in place of the notification's JSON. */
   bodyTemplate(template: string): Trigger {
     return this.#with({ body_template: template });
+  }
+
+  /** A mail's sender. */
+  from(address: string): Trigger {
+    return this.#with({ from: address });
+  }
+
+  /** A mail's subject. */
+  subjectTemplate(template: string): Trigger {
+    return this.#with({ subject_template: template });
   }
 
   /** A Teams card's title. */

@@ -36,5 +36,9 @@ export function redacted(written: Written): Record<string, unknown> {
       : "<default-notification-json>";
   }
   if (title !== undefined) shown.title_template = marker(title, "title", "teams title");
+  if (type === "email") {
+    shown.smtp_template = marker(written.smtp, "smtp", "email smtp");
+    shown.recipient_count = [written.to].flat().length;
+  }
   return shown;
 }

@@ -7,7 +7,11 @@ export type Context =
   | "webhook header"
   | "webhook body"
   | "webhook secret"
-  | "teams title";
+  | "teams title"
+  | "email smtp"
+  | "email address"
+  | "email subject"
+  | "email body";
 
 const HINTS = {
   BadSyntax: "Write {{ notification.a.b }} or {{ env.NAME }}, and \\{{ for literal braces.",

@@ -3,6 +3,7 @@ import { isObject } from "../util/json.ts";
 import * as v from "valibot";
 import { command } from "./command.ts";
 import { echo } from "./echo.ts";
+import { email } from "./email.ts";
 import { forward } from "./forward.ts";
 import type { TriggerSpec } from "./kind.ts";
 import { log } from "./log.ts";
@@ -10,7 +11,7 @@ import { post } from "./post.ts";
 import { teams } from "./teams.ts";
 import { webhook } from "./webhook.ts";
 
-const KINDS = [echo, log, command, webhook, teams, post, forward];
+const KINDS = [echo, log, command, webhook, teams, post, forward, email];
 
 // Never passes: it is picked only to say what is wrong with `type`.
 const unknownKind = v.pipe(

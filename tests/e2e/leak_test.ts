@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { ROOT, until } from "../support/bellhop.ts";
 import { assertFailed, assertHides, assertSucceeded, dispatch, MARS } from "../support/dispatch.ts";
+import { MailServer } from "../support/mail_server.ts";
 import { FAILING, Site } from "../support/probes.ts";
 import { type Received, Receiver } from "../support/receiver.ts";
 
@@ -8,6 +9,7 @@ import { type Received, Receiver } from "../support/receiver.ts";
 const MARK = "s3cr3t";
 const secret = (name: string) => `${MARK}/${name}+${MARK}=`;
 const BASIC = btoa(`me:${secret("password")}`);
+const PLAIN = btoa(`\0me\0${secret("password")}`);
 const SIGNING = btoa(`${MARK}-to-sign-with-is-long-enough`);
 
 const env = {
@@ -36,7 +38,7 @@ function echoRequest({ path, headers, body }: Received): Response {
 const SPILL = `set -x; : https://example.test/${MARK}-in-a-script; env >&2; echo echoed >&2; exit 1`;
 
 /** For each kind, the keys that make it fail with all that it can quote. Null for one that cannot fail so. */
-function triggersFor(url: string): Record<string, object | null> {
+function triggersFor(url: string, smtp: string): Record<string, object | null> {
   const request = { url, sign: { secret: "{{ env.SIGNING }}" } };
   const headers = { "X-Auth": "Bearer {{ env.HEADER }}", "X-Literal": secret("literal") };
   return {
@@ -51,6 +53,7 @@ function triggersFor(url: string): Record<string, object | null> {
     teams: { ...request, title_template: "{{ env.BODY }}" },
     post: { ...request, headers },
     forward: { ...request, headers },
+    email: { smtp, to: "a@example.org", subject_template: "{{ env.BODY }}" },
   };
 }
 
@@ -69,7 +72,12 @@ Deno.test("no trigger kind, alert or restart shows a secret in the log, the stor
   site.receiver.otherwise = echoRequest;
   const login = `me:${encodeURIComponent(secret("password"))}`;
   const url = `http://${login}@127.0.0.1:${site.receiver.port}/${MARK}-in-the-path?k=${MARK}%2Fin-the-query`;
-  const triggers = triggersFor(url);
+  await using mail = await new MailServer().start();
+  mail.answer = (stage, text) =>
+    stage === "data"
+      ? `554 echoed ${mail.logins} ${PLAIN} ${btoa(secret("password"))} ${text.match(/\S*s3cr3t\S*/g)}`
+      : undefined;
+  const triggers = triggersFor(url, `smtp://${login}@127.0.0.1:${mail.port}`);
   assert.deepEqual(Object.keys(triggers).sort(), kinds().sort(), "give each kind of trigger a case here");
   const listeners = kinds().map((type) => ({
     name: type,
@@ -111,7 +119,9 @@ Deno.test("no trigger kind, alert or restart shows a secret in the log, the stor
   shown.push(await site.space.shell("find data -type f -exec cat {} +"), await daemon.stop());
   shown.push(await site.run(["failed", "retry", "--all"], { env }));
   for (const result of shown) {
-    for (const hidden of [MARK, BASIC.slice(0, 12), SIGNING.slice(0, 12)]) assertHides(result, hidden);
+    for (const hidden of [MARK, BASIC.slice(0, 12), PLAIN.slice(0, 12), btoa(MARK), SIGNING.slice(0, 12)]) {
+      assertHides(result, hidden);
+    }
   }
 });
 

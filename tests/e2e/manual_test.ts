@@ -60,7 +60,7 @@ Deno.test("the manual's configurations pass check", async () => {
   space.write("resolve.json", {});
   const url = "http://127.0.0.1/";
   const secrets = { BELLHOP_TOKEN: "a", CHAT_TOKEN: "b", FORGE_SECRET: "c", NATS_TOKEN: "d" };
-  const env = { ...secrets, STRIPE_SECRET: "e", ALERT_URL: url, CHAT_URL: url };
+  const env = { ...secrets, STRIPE_SECRET: "e", ALERT_URL: url, CHAT_URL: url, SMTP_URL: "smtp://127.0.0.1" };
   const blocks = captures([...PAGES.values()].join(""), /^```yaml\n([^]*?)^```/gm)
     .filter((block) => !block.startsWith("scrape_configs:"));
   assert.ok(blocks.length > 10);

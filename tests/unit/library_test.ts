@@ -10,6 +10,7 @@ import {
 } from "../../src/mod.ts";
 import { ROOT, Workspace } from "../support/bellhop.ts";
 import { listenerFile, MARS, MARS_JSON, numbered } from "../support/dispatch.ts";
+import { MailServer } from "../support/mail_server.ts";
 import { Receiver } from "../support/receiver.ts";
 
 function recorder() {
@@ -209,4 +210,15 @@ Deno.test("retryFor waits out a failure, and nothing overtakes it", async () => 
   assert.deepEqual(receiver.bodies, ["1", "1", "2", "3"]);
   receiver.otherwise = 503;
   await assert.rejects(dispatch([trigger.retryFor(20)], MARS), TriggerFailed);
+});
+
+Deno.test("the email builder sends a mail, and shows no login", async () => {
+  await using server = await new MailServer().start();
+  const trigger = Trigger.email(`smtp://me:s3cr3t@127.0.0.1:${server.port}`, ["a@example.org"])
+    .from("bell@example.org").subjectTemplate("{{ notification.event_type }}").bodyTemplate("ready");
+  await dispatch([trigger], { event_type: "mars" });
+  const [{ from, to, headers, body }] = server.mails;
+  assert.deepEqual([from, to, body], ["bell@example.org", ["a@example.org"], "ready\n"]);
+  assert.ok(headers.includes("Subject: mars"));
+  assert.doesNotMatch(`${trigger} ${JSON.stringify(trigger)}`, /s3cr3t/);
 });

@@ -1,0 +1,103 @@
+import type { Env } from "../util/env.ts";
+import { sha256 } from "../util/hash.ts";
+import { NO_LIMITS, parseJson } from "../util/json.ts";
+import { shorten } from "../util/text.ts";
+import { AttemptFailed } from "../model/failure.ts";
+import { type Notification, notificationJson } from "../model/notification.ts";
+import { MASK, redact } from "../model/secrets.ts";
+import { parseSmtpUrl, type SmtpServer } from "../io/smtp_url.ts";
+import { envUses, type Template } from "../template/parse.ts";
+import { renderText } from "../template/render.ts";
+import { countMailboxes, emailFields, ROUTING } from "./email_fields.ts";
+import { defineKind } from "./kind.ts";
+import { maskedEnv, maskedTemplate } from "./preview.ts";
+
+const LONGEST_SUBJECT = 250;
+// Indenting can multiply the size of deep JSON, and nobody reads a mail this long.
+const LONGEST_INDENTED = 64 * 1024;
+/** How many mails that reached only some of their recipients are remembered. */
+const MOST_PARTIAL = 1000;
+
+function routingText(key: keyof typeof ROUTING, template: Template, env: Env): string {
+  const text = renderText(template, { notification: undefined, env }).trim();
+  if (ROUTING[key].holds(text)) return text;
+  throw new AttemptFailed(`email: ${key} ${ROUTING[key].rule}`, {
+    deterministic: true,
+    hint: "Check the variables that it reads.",
+  });
+}
+
+function defaultSender({ login }: SmtpServer): string {
+  return login && countMailboxes(login.user) === 1 ? login.user : `bellhop@${Deno.hostname()}`;
+}
+
+function defaultBody(notification: Notification): string {
+  const json = notificationJson(notification);
+  return json.length > LONGEST_INDENTED ? json : JSON.stringify(parseJson(json, NO_LIMITS), null, 2);
+}
+
+function content(
+  subject: Template,
+  body: Template | undefined,
+  scope: { notification: Notification; env: Env },
+): { subject: string; text: string } {
+  return {
+    subject: shorten(renderText(subject, scope).replace(/\r\n|[\p{Cc}\u2028\u2029]/gu, " "), LONGEST_SUBJECT),
+    text: body ? renderText(body, scope).replace(/\r\n?/g, "\n") : defaultBody(scope.notification),
+  };
+}
+
+export const email = defineKind(
+  "email",
+  emailFields,
+  ({ smtp, from, to, subject_template, body_template }) => {
+    function routing(env: Env): { server: SmtpServer; from: string; to: string[] } {
+      const server = parseSmtpUrl(routingText("smtp", smtp, env))!;
+      return {
+        server,
+        from: from ? routingText("from", from, env) : defaultSender(server),
+        to: to.map((each) => routingText("to", each, env)),
+      };
+    }
+
+    return {
+      templates: [smtp, from, ...to, subject_template, body_template].filter((each) => each !== undefined),
+      secretTemplates: [smtp],
+      open({ env, http }) {
+        // Who has a mail that others refused, so that a retry does not send it to them again.
+        const partial = new Map<string, Set<string>>();
+        return {
+          async attempt(notification, timeout, report) {
+            const { server, ...addresses } = routing(env);
+            const mail = { ...addresses, ...content(subject_template, body_template, { notification, env }) };
+            const { sendMail } = await import("../io/smtp.ts");
+            const key = sha256(notificationJson(notification));
+            const reached = partial.get(key) ?? new Set<string>();
+            partial.delete(key);
+            await sendMail(server, mail, { trust: http.trust(), reached, timeout, report }).catch((error) => {
+              if (reached.size > 0) partial.set(key, reached);
+              if (partial.size > MOST_PARTIAL) partial.delete(partial.keys().next().value!);
+              throw error;
+            });
+          },
+        };
+      },
+      describe(notification, env) {
+        const { server } = routing(env);
+        const scope = { notification, env: maskedEnv(env) };
+        // An attempt could fail where the masked templates do not.
+        content(subject_template, body_template, { notification, env });
+        const body = body_template && maskedTemplate(body_template);
+        const { subject, text } = content(maskedTemplate(subject_template), body, scope);
+        return [
+          `mail through ${envUses(smtp).length > 0 ? MASK : server.url.href}`,
+          `From: ${from ? renderText(from, scope) : server.login ? MASK : defaultSender(server)}`,
+          `To: ${to.map((each) => renderText(each, scope)).join(", ")}`,
+          `Subject: ${redact(subject)}`,
+          ...redact(text).trimEnd().split("\n"),
+        ];
+      },
+      rehearse: (env) => void routing(env),
+    };
+  },
+);
