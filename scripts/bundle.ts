@@ -2,6 +2,8 @@ import { builtinModules } from "node:module";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { stop, transform } from "esbuild";
+// Puts the package in the cache, where `commonJsNodemailer` looks for it.
+import "nodemailer/lib/mail-composer";
 import manifest from "../deno.json" with { type: "json" };
 import { unicodeEscape } from "../src/util/text.ts";
 import { argumentsOf, deno, inTempDir, placeFile, ROOT, runScript, userPath } from "./deno.ts";
@@ -30,12 +32,20 @@ const VERSION_CHECK = `{
 /** Every command needs these, and importing them is faster than asking `process` for them. */
 const ALWAYS_LOADED = ["node:path", "node:util"];
 
+/** An import map does not reach inside an npm package, but the `require` calls of its CommonJS build stay lazy. */
+function commonJsNodemailer(): Record<string, string> {
+  const specifiers = ["nodemailer/lib/mail-composer", "nodemailer/lib/smtp-connection"];
+  return Object.fromEntries(
+    specifiers.map((each) => [each, import.meta.resolve(each).replace("/dist/esm/", "/dist/cjs/")]),
+  );
+}
+
 /**
  * The bundler hoists every `node:` import to the top, where each command would pay for them all. This import map
  * sends them through CommonJS modules, which load only when their importer does.
  */
 function writeLazyImportMap(dir: string): string {
-  const imports: Record<string, string> = { ...manifest.imports };
+  const imports: Record<string, string> = { ...manifest.imports, ...commonJsNodemailer() };
   for (const [index, name] of builtinModules.entries()) {
     const specifier = name.startsWith("node:") ? name : `node:${name}`;
     if (ALWAYS_LOADED.includes(specifier)) continue;
