@@ -12,6 +12,7 @@ import { dispatchFeed, notifyFeed } from "./feeds/commands.ts";
 import { heartbeatFeed } from "./feeds/heartbeat.ts";
 import { commandFeed, intakeFeed, parkingFeed } from "./feeds/intake.ts";
 import { probesFeed } from "./feeds/probes.ts";
+import { scheduleFeed } from "./feeds/schedule.ts";
 import { waitingFeeds } from "./feeds/waiting.ts";
 import { Outages } from "./outages.ts";
 import { OWN_TROUBLE } from "./own_faults.ts";
@@ -99,12 +100,20 @@ export async function soak({ command, faults, seed, patience, nats }: SoakOption
   await using resources = new AsyncDisposableStack();
   const waiting = await waitingFeeds(world, resources);
   const job = heartbeatFeed(world);
-  const feeds = [...listenerFeeds(world), probes, job, ...waiting.feeds];
+  const feeds = [...listenerFeeds(world), scheduleFeed(world), probes, job, ...waiting.feeds];
   const listeners = feeds.flatMap(({ listeners = [] }) => listeners);
   const http = { listen: `127.0.0.1:${world.port}` };
   const services = feeds.flatMap(({ services = [] }) => services);
+  const schedules = Object.assign({}, ...feeds.map(({ schedules }) => schedules));
   const configure = (more: readonly object[]): void =>
-    site.configure({ base_url: aviso.url, http, journal, listeners, services: [...services, ...more] });
+    site.configure({
+      base_url: aviso.url,
+      http,
+      journal,
+      listeners,
+      schedules,
+      services: [...services, ...more],
+    });
   configure([]);
   await using daemon = new Daemon(site);
   await daemon.start();

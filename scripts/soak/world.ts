@@ -18,6 +18,7 @@ export interface World {
 export interface Feed {
   readonly checkers: readonly Checker[];
   readonly listeners?: readonly object[];
+  readonly schedules?: object;
   readonly services?: readonly object[];
   /** Milliseconds between two calls of `send`. */
   readonly pause: number;
