@@ -62,9 +62,13 @@ export interface Table<Value> {
   get(key: string): Promise<Value | undefined>;
   /**
    * Replaces a value atomically and resolves with the new one. Undefined deletes it, and the same object
-   * leaves it alone. `change` may be called more than once.
+   * leaves it alone. `change` may be called more than once. A new value expires at `expiresAt`.
    */
-  update(key: string, change: (old: Value | undefined) => Value | undefined): Promise<Value | undefined>;
+  update(
+    key: string,
+    change: (old: Value | undefined) => Value | undefined,
+    expiresAt?: number,
+  ): Promise<Value | undefined>;
   /** The values written longest ago, more or less. */
   list(limit?: number): Promise<[key: string, value: Value][]>;
   scan(range?: KeyRange): Promise<[key: string, value: Value][]>;

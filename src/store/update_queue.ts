@@ -7,11 +7,12 @@ export interface Snapshot<Value> {
   /** Throws for a value that cannot be stored. */
   encode(value: Value): string;
   /** Undefined deletes. False if another write came between. */
-  replace(text: string | undefined): Promise<boolean>;
+  replace(text: string | undefined, expiresAt?: number): Promise<boolean>;
 }
 
 interface Update<Value> {
   readonly change: Change<Value>;
+  readonly expiresAt: number | undefined;
   resolve(value: Value | undefined): void;
   reject(error: unknown): void;
 }
@@ -26,10 +27,10 @@ export class UpdateQueue<Value> {
     private readonly decode: (text: string | undefined) => Value | undefined,
   ) {}
 
-  update(key: string, change: Change<Value>): Promise<Value | undefined> {
+  update(key: string, change: Change<Value>, expiresAt?: number): Promise<Value | undefined> {
     return new Promise((resolve, reject) => {
       const isFirst = !this.#waiting.has(key);
-      this.#waiting.getOrInsert(key, []).push({ change, resolve, reject });
+      this.#waiting.getOrInsert(key, []).push({ change, expiresAt, resolve, reject });
       if (isFirst) this.#drain(key);
     });
   }
@@ -49,18 +50,23 @@ export class UpdateQueue<Value> {
   /** False if another write came between. */
   async #apply(stored: Snapshot<Value>, updates: Update<Value>[]): Promise<boolean> {
     let { text } = stored;
-    let isChanged = false;
-    const answers = updates.map(({ change, resolve, reject }) => {
+    let lastChange: Update<Value> | undefined;
+    const answers = updates.map((update) => {
+      const { change, resolve, reject } = update;
       try {
         const old = this.decode(text);
         const value = change(old);
-        if (value !== old) [text, isChanged] = [value === undefined ? undefined : stored.encode(value), true];
+        if (value !== old) {
+          [text, lastChange] = [value === undefined ? undefined : stored.encode(value), update];
+        }
         return () => resolve(value);
       } catch (error) {
         return () => reject(error);
       }
     });
-    if (isChanged && (stored.text ?? text) !== undefined && !await stored.replace(text)) return false;
+    const isChanged = lastChange !== undefined && (stored.text ?? text) !== undefined;
+    const expiresAt = text === undefined ? undefined : lastChange?.expiresAt;
+    if (isChanged && !await stored.replace(text, expiresAt)) return false;
     for (const answer of answers) answer();
     return true;
   }

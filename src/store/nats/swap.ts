@@ -1,4 +1,5 @@
 import { JetStreamApiCodes } from "@nats-io/jetstream";
+import type { MsgHdrs } from "@nats-io/transport-node";
 import type { Link } from "./cluster.ts";
 import { isApiError } from "./setup.ts";
 
@@ -16,9 +17,11 @@ export async function swap(
   subject: string,
   value: Uint8Array | string,
   revision: number,
+  headers?: MsgHdrs,
 ): Promise<number | undefined> {
   try {
     const { duplicate, seq } = await client.publish(subject, value, {
+      headers,
       expect: { lastSubjectSequence: revision },
       // With replicas, server 2.9.10 lets racing writers all pass that check. It does store an id only once.
       msgID: revision > 0 ? `replaces-${revision}` : undefined,

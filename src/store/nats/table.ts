@@ -2,7 +2,7 @@ import type { Clock } from "../../util/clock.ts";
 import type { Feed, KeyRange, Table } from "../store.ts";
 import { type Change, type Snapshot, UpdateQueue } from "../update_queue.ts";
 import type { Cluster } from "./cluster.ts";
-import { decodeValue, encodeRow, readRow, rowSubject, sweep } from "./rows.ts";
+import { decodeValue, encodeRow, expiryHeaders, readRow, rowSubject, sweep } from "./rows.ts";
 import { swap } from "./swap.ts";
 import { TableIndex } from "./table_index.ts";
 import { TableReader } from "./table_reader.ts";
@@ -24,17 +24,17 @@ export class NatsTable<Value> implements Table<Value> {
     return decodeValue((await this.#snapshot(key)).text);
   }
 
-  update(key: string, change: Change<Value>): Promise<Value | undefined> {
-    return this.#updates.update(key, change);
+  update(key: string, change: Change<Value>, expiresAt?: number): Promise<Value | undefined> {
+    return this.#updates.update(key, change, expiresAt);
   }
 
   #snapshot(key: string): Promise<Snapshot<Value>> {
     return this.cluster.use(async (link) => {
       const subject = rowSubject(link, this.name, key);
       const row = await readRow(link, subject);
-      const replace = (text = ""): Promise<boolean> =>
+      const replace = (text = "", expiresAt?: number): Promise<boolean> =>
         this.cluster.use(async (link) => {
-          if (!await swap(link, subject, text, row?.seq ?? 0)) return false;
+          if (!await swap(link, subject, text, row?.seq ?? 0, expiryHeaders(expiresAt))) return false;
           if (row) await sweep(link, subject, row.seq);
           return true;
         });

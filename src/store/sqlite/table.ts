@@ -36,18 +36,19 @@ export class SqliteTable<Value> implements Table<Value> {
     return Promise.try(() => parse<Value>(this.#text(key)));
   }
 
-  update(key: string, change: Change<Value>): Promise<Value | undefined> {
+  update(key: string, change: Change<Value>, expiresAt?: number): Promise<Value | undefined> {
     return Promise.try(() => {
       // Most updates change nothing, and need not wait for a write.
       const seen = parse<Value>(this.#text(key));
-      return change(seen) === seen ? seen : this.#updates.update(key, change);
+      return change(seen) === seen ? seen : this.#updates.update(key, change, expiresAt);
     });
   }
 
   #snapshot(key: string): Snapshot<Value> {
     const text = this.#text(key);
-    const replace = async (next: string | undefined): Promise<boolean> => {
-      const [changed] = await this.database.write([this.#compareAndSet(key, text, next)]);
+    const replace = async (next: string | undefined, expiresAt?: number): Promise<boolean> => {
+      const expiry = expiresAt === undefined ? [] : [this.#expireIfSet(key, next!, expiresAt)];
+      const [changed] = await this.database.write([this.#compareAndSet(key, text, next), ...expiry]);
       if (changed > 0) await this.feeds.announce([this.kind]);
       return changed > 0;
     };
@@ -62,6 +63,11 @@ export class SqliteTable<Value> implements Table<Value> {
     const unchanged = "WHERE kind = ? AND key = ? AND value = ?";
     if (text === undefined) return [`DELETE FROM records ${unchanged}`, kind, key, old];
     return [`UPDATE records SET value = ? ${unchanged}`, text, kind, key, old];
+  }
+
+  #expireIfSet(key: string, text: string, expiresAt: number): Statement {
+    const row = "SELECT kind, key, ? FROM records WHERE kind = ? AND key = ? AND value = ?";
+    return [`INSERT OR REPLACE INTO record_expiry ${row}`, expiresAt, this.kind, key, text];
   }
 
   /** `clauses` selects and orders the rows that follow the last one read. */

@@ -154,6 +154,18 @@ export const RECORDS_CONTRACT: Contract = {
     assert.deepEqual(await left(FUTURE + 30), ["back", "kept", "plain", "updated"]);
   },
 
+  async "an update can set an expiry, which one that changes nothing leaves"({ records }) {
+    const table = records.table<number>("t");
+    for (const key of ["due", "put off", "updated"]) await table.update(key, () => 1, FUTURE);
+    await table.update("due", (old) => old, FUTURE + 10);
+    await table.update("put off", () => 2, FUTURE + 10);
+    await table.update("updated", () => 2);
+    await records.expire(FUTURE);
+    assert.deepEqual(keysOf(await table.scan()), ["put off", "updated"]);
+    await records.expire(FUTURE + 10);
+    assert.deepEqual(keysOf(await table.scan()), ["updated"]);
+  },
+
   async "a feed tells of what is there, and of each kind of write"(journal) {
     await journal.records.write([put("a", 1), put("b", 1), put("gone", 1), put("gone", undefined)]);
     await using copy = await mirror(journal);
