@@ -129,6 +129,14 @@ const DECLARED = [
     },
   },
   {
+    name: "uptime",
+    operands: "[PATTERN]",
+    summary: "Show each probe's uptime, incidents and latency, for all services or those such as 'prod/*'",
+    options: {
+      "since": { value: "WHEN", help: "Since a UTC time, or within a duration of up to 90d [default: 7d]" },
+    },
+  },
+  {
     name: "status",
     operands: "",
     summary: "Show listeners, lag, deliveries, probes and what is parked",

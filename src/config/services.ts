@@ -6,6 +6,7 @@ import {
   type Field,
   type Fields,
   filledText,
+  flag,
   holdingSecrets,
   listOf,
   mapping,
@@ -46,6 +47,8 @@ export interface Service {
   /** Which of our variables `restart` and `exec` probes get. */
   readonly inheritEnv: boolean | readonly string[];
   readonly onProbe: Record<Slot, readonly Target[]>;
+  /** Whether anyone may read its uptime badge. */
+  readonly badge: boolean;
   readonly place: Place;
 }
 
@@ -105,6 +108,7 @@ const entries = {
   probes: withDefault(probesField, {}),
   restart: optional(holdingSecrets(filledText)),
   inherit_env: inheritEnvField,
+  badge: withDefault(flag, false),
 };
 
 export const SERVICE_KEYS = [...Object.keys(entries), "on_probe"];
@@ -204,6 +208,7 @@ export function readServices(places: readonly Place[], assets: Assets, env: Env)
       restart,
       inheritEnv: written.inherit_env,
       onProbe,
+      badge: written.badge,
       place,
     };
     if (seen.has(serviceKey(service))) {

@@ -4,6 +4,7 @@ import type { Probe } from "../config/probes.ts";
 import { DAY, SECOND } from "../util/duration.ts";
 import { timestampOf } from "../util/time.ts";
 import { type Series, type Transition, transitionId } from "./transition.ts";
+import type { EndedIncident, UptimeMarks } from "./uptime/incidents.ts";
 
 /** A transition that is decided, and not yet both in the outbox and in the journal. */
 export interface Unpublished {
@@ -13,6 +14,8 @@ export interface Unpublished {
   readonly at: number;
   readonly by: string;
   readonly isQueued?: boolean;
+  /** The incident that a recovery ends. */
+  readonly ends?: EndedIncident;
 }
 
 /** Times are in milliseconds since the epoch. */
@@ -52,6 +55,7 @@ export interface ProbeState {
   readonly reportedAt?: number;
   /** The reason in the last reported transition that was published. */
   readonly reportedReason?: string;
+  readonly uptime?: UptimeMarks;
 }
 
 export interface Sample {

@@ -14,6 +14,7 @@ import { KILLED } from "./samplers/exec.ts";
 import { takeSample } from "./samplers/sample.ts";
 import type { StallMeter } from "./stalls.ts";
 import { restarts, seriesOf, startupOf, type Subject } from "./subject.ts";
+import type { UptimeRecorder } from "./uptime/recorder.ts";
 
 export interface Reading {
   readonly state: ProbeState;
@@ -27,6 +28,8 @@ export interface MonitorContext {
   readonly alerts: AlertSender;
   readonly semaphore: KeyedSemaphore;
   readonly stalls: StallMeter;
+  /** A single round has none. */
+  readonly uptime?: UptimeRecorder;
 }
 
 const SIGNAL_GRACE = 200;

@@ -13,6 +13,7 @@ import { Runner } from "./runner.ts";
 import { StallMeter } from "./stalls.ts";
 import { seriesOf, type Subject, subjectsOf } from "./subject.ts";
 import { type Series, seriesKey } from "./transition.ts";
+import { UptimeRecorder } from "./uptime/recorder.ts";
 
 // A few probes with a long period should not wait minutes for their first sample.
 const WIDEST_SPACING = SECOND;
@@ -29,6 +30,7 @@ export class Prober {
   #sampleSemaphore = sampleSemaphore();
   #alerts: AlertSender | undefined;
   #stalls: StallMeter;
+  #uptime: UptimeRecorder;
   #context!: MonitorContext;
   #stopSender = new AbortController();
   #ending: Promise<unknown> = Promise.resolve();
@@ -41,6 +43,7 @@ export class Prober {
       (transition) => hasTargets(this.#services, transition),
     );
     this.#stalls = new StallMeter(runtime.clock, (message) => raiseOwnProblem(runtime, "time", message));
+    this.#uptime = new UptimeRecorder(journal, runtime);
   }
 
   /** Starts probing, or takes on a new config. Probes that stay keep their schedule. */
@@ -59,6 +62,7 @@ export class Prober {
       alerts: this.#alerts,
       semaphore: this.#sampleSemaphore,
       stalls: this.#stalls,
+      uptime: this.#uptime,
     };
 
     const old = this.#runners;
@@ -80,6 +84,7 @@ export class Prober {
     this.#ending = Promise.all([this.#ending, ...old.values().map((runner) => runner.stop())]);
     if (this.#runners.size > 0) this.#stalls.start();
     else this.#stalls.stop();
+    this.#uptime.configure([...this.#runners.values()].map(({ subject }) => subject));
     this.#start(fresh);
   }
 
@@ -91,6 +96,10 @@ export class Prober {
 
   get alerts(): AlertSender | undefined {
     return this.#alerts;
+  }
+
+  service(key: string): Service | undefined {
+    return this.#services.get(key);
   }
 
   samplesOf(series: Series): readonly number[] {
@@ -124,6 +133,7 @@ export class Prober {
     await Promise.all([
       this.#ending,
       this.#sending,
+      this.#uptime.stop(),
       ...this.#runners.values().map((runner) => runner.stop()),
     ]);
   }

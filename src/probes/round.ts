@@ -9,6 +9,7 @@ import { read, type Reading, sampleSemaphore } from "./monitor.ts";
 import { restartIfDue } from "./restart.ts";
 import { StallMeter } from "./stalls.ts";
 import { seriesOf, type Subject, subjectsOf } from "./subject.ts";
+import { recordRound } from "./uptime/round.ts";
 
 const PODS_AT_ONCE = 128;
 
@@ -53,6 +54,7 @@ export async function probeOnce(
     await Promise.all(subjects.filter((subject) => subject !== startup).map(take));
   }
 
+  const startedAt = runtime.clock.now();
   stalls.start();
   const sending = alerts.run();
   const subjects = subjectsOf(services);
@@ -65,7 +67,7 @@ export async function probeOnce(
   await pool.idle();
   stalls.stop();
   finished.abort();
-  await sending;
+  await Promise.all([sending, recordRound(journal, readings, startedAt, runtime)]);
   if (errors.length > 0) throw errors[0];
   return {
     readings: subjects.map((subject) => ({ subject, ...readings.get(subject)! })),

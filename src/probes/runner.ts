@@ -103,6 +103,7 @@ export class Runner {
   }
 
   #remember({ passed, ms }: NonNullable<Reading["sample"]>): void {
+    if (passed) this.context().uptime?.addSample(this.subject, ms);
     const latency = Math.max(1, Math.round(ms));
     if (this.samples.push(passed ? latency : -latency) > REMEMBERED_SAMPLES) this.samples.shift();
   }

@@ -20,6 +20,7 @@ import {
 import { maintenanceUntil } from "./maintenance.ts";
 import { silencedUntil, type Silences, silenceTable } from "./silences.ts";
 import { type Series, seriesKey, type Transition, transitionEntry } from "./transition.ts";
+import { storeIncidents, trackIncidents } from "./uptime/incidents.ts";
 
 export const OUTBOX = "outbox";
 
@@ -93,7 +94,8 @@ export class ProbeStateStore {
 
   /** Changes a state. A `durable` change rejects where another would be kept in memory. */
   async update(series: Series, change: Change, durable = false): Promise<ProbeState> {
-    const changeAny = (old = initialState(this.runtime.clock.now())): ProbeState => change(old);
+    const changeAny = (old = initialState(this.runtime.clock.now())): ProbeState =>
+      trackIncidents(old, change(old));
     return (await this.#states[durable ? "updateDurably" : "update"](seriesKey(series), changeAny))!;
   }
 
@@ -183,6 +185,7 @@ export class ProbeStateStore {
         await this.#enqueue(transition, order);
       }
       try {
+        await storeIncidents(this.journal, series, due);
         await this.journal.log.append(due.map(({ transition }) => transitionEntry(transition)), {
           own: true,
         });

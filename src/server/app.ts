@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import type { RouterRoute } from "hono/types";
 import type { Backend } from "./backend.ts";
+import { addBadgeRoutes } from "./badge.ts";
 import { countRequests } from "./counting.ts";
 import { handlerOf, type RequestHandler, type Routing } from "./exchange.ts";
 import { checkAdmin, checkNotForeign, holdsBearer, tokenGuard } from "./guards.ts";
@@ -38,6 +39,8 @@ export function createApp(backend: Backend): RequestHandler {
   app.use(
     countRequests(backend, (path) => METHODS.map((each) => routeOf(app, each, path)?.path).find(Boolean)),
   );
+  // Before the guards: a badge is for other pages, and for those who hold no token.
+  addBadgeRoutes(app, backend);
   app.use(({ env: request, req: { path } }, next) => {
     if (path === "/healthz") return next();
     const handshake = path === "/events" && cloudEventsHandshake(request);

@@ -19,6 +19,7 @@ const ADMIN_ROUTES = [
     "/history/a@1",
     "/parked",
     "/parked/1",
+    "/probe",
     "/silences",
     "/activity",
     "/api/events",

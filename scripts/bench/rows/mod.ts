@@ -19,6 +19,7 @@ import { reply } from "./reply.ts";
 import { requestLimits } from "./request_limits.ts";
 import { round } from "./round.ts";
 import { stream } from "./stream.ts";
+import { uptime } from "./uptime.ts";
 
 /** Every row by its name on the command line, under the table that it fills. */
 export const GROUPS: Record<string, Record<string, Row>> = {
@@ -35,6 +36,7 @@ export const GROUPS: Record<string, Record<string, Row>> = {
     cluster,
     outage,
     history,
+    uptime,
   },
   growth: { notifications, stream, reply, payload, listeners, round, backlog, parked },
   limits: { "command-limits": commandLimits, "request-limits": requestLimits },

@@ -7,10 +7,11 @@ import browser from "./browser.js" with { type: "text" };
 import controls from "./styles/controls.css" with { type: "text" };
 import frame from "./styles/frame.css" with { type: "text" };
 import phone from "./styles/phone.css" with { type: "text" };
+import probe from "./styles/probe.css" with { type: "text" };
 import sections from "./styles/sections.css" with { type: "text" };
 import views from "./styles/views.css" with { type: "text" };
 
-const style = frame + controls + sections + views + phone;
+const style = frame + controls + sections + views + probe + phone;
 const script = `${idiomorph}\n${browser}`;
 
 // Both are inline, so that the page is one request wherever it is mounted.

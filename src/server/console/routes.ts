@@ -11,6 +11,7 @@ const VIEWS: Record<string, Loader> = {
   "/history/:id": () => import("./views/event.ts"),
   "/parked": () => import("./views/parked.ts"),
   "/parked/:id": () => import("./views/delivery.ts"),
+  "/probe": () => import("./views/probe.ts"),
   "/silences": () => import("./views/silences.ts"),
   "/activity": () => import("./views/activity.ts"),
 };

@@ -25,7 +25,7 @@ const MOST_WITHOUT_FILTER = 20;
 const LONGEST_REASON = 200;
 const STATE_WORDS = ["healthy", "unhealthy", "failing", "waiting", "silenced"];
 
-function verdictOf({ state, reason, silenced_until }: ProbeStatus): Verdict {
+export function verdictOf({ state, reason, silenced_until }: ProbeStatus): Verdict {
   if (state === "unhealthy") return { tone: silenced_until ? "warn" : "bad", label: "Unhealthy" };
   // It has not reached its threshold yet.
   if (reason) return { tone: "warn", label: "Failing" };
@@ -34,6 +34,11 @@ function verdictOf({ state, reason, silenced_until }: ProbeStatus): Verdict {
 
 function idOf({ scope, name, pod, probe }: ProbeStatus): string {
   return rowId("probe", scope, name, pod, probe);
+}
+
+/** Names go in the query, where they may be empty or dots. */
+export function probePath(each: ProbeStatus, latency?: string): string {
+  return linkTo("probe", { service: serviceKey(each), pod: each.pod, probe: each.probe, latency });
 }
 
 function history({ last_ping, running_since, ping_due, samples }: ProbeStatus, now: string): Html {
@@ -45,7 +50,7 @@ function history({ last_ping, running_since, ping_due, samples }: ProbeStatus, n
   return samples.length > 0 ? sampleStrip(samples) : html`<span class="strip">Nothing heard yet</span>`;
 }
 
-function streak({ state, since, reason, samples }: ProbeStatus, now: string): Html | string | false {
+export function streak({ state, since, reason, samples }: ProbeStatus, now: string): Html | string | false {
   if (state !== "unhealthy" && reason) {
     const failed = samples.length - 1 - samples.findLastIndex(({ passed }) => passed);
     return failed > 0 && plural(failed, "failed sample");
@@ -53,29 +58,34 @@ function streak({ state, since, reason, samples }: ProbeStatus, now: string): Ht
   return since !== null && state !== "unknown" && html`${state} for ${distance(since, now)}`;
 }
 
-function silenceControl(each: ProbeStatus): Html {
+export function silenceControl(each: ProbeStatus): Html {
   const service = serviceKey(each);
   if (each.silenced_until && !isInMaintenance(each)) return endSilenceButton(each, idOf(each));
   const href = linkTo("silences", { q: service });
   return html`<a class="button" href="${href}" aria-label="Silence ${service}">Silence</a>`;
 }
 
-function row(each: ProbeStatus, { status: { time }, isAdmin }: Visit): Html {
-  const { pod, probe, reason, samples, silenced_until } = each;
-  const last = samples.at(-1);
-  const silence = silenced_until &&
+export function silenceNote(each: ProbeStatus, time: string): Html | false {
+  const { silenced_until } = each;
+  return silenced_until !== null &&
     html`<small class="silenced">${isInMaintenance(each) ? "In maintenance" : "Silenced"} for another ${
       distance(silenced_until, time)
     }</small>`;
+}
+
+function row(each: ProbeStatus, { status: { time }, isAdmin }: Visit): Html {
+  const { pod, probe, reason, samples } = each;
+  const last = samples.at(-1);
+  const name = isAdmin ? html`<a href="${probePath(each)}">${pod}</a>` : pod;
   const figure = last && html`<span><b>${latency(last.latency_ms)}</b><small>latency</small></span>`;
   return html`
     <li id="${idOf(each)}">
       ${badge(verdictOf(each))}
-      <div class="name"><b>${pod}</b><small>${dotted(
+      <div class="name"><b>${name}</b><small>${dotted(
         serviceKey(each),
         probe,
         streak(each, time),
-      )}</small>${silence}</div>
+      )}</small>${silenceNote(each, time)}</div>
       ${history(each, time)}
       <div class="figures">${figure}</div>
       ${isAdmin && html`<div class="actions">${silenceControl(each)}</div>`}

@@ -1,0 +1,88 @@
+import { serviceKey } from "../../config/services.ts";
+import { parseSince, SINCE_RULE } from "../../model/position.ts";
+import { servicePattern } from "../../model/service_pattern.ts";
+import { KEPT } from "../../probes/uptime/keys.ts";
+import { uptimeReport, type UptimeRow } from "../../probes/uptime/report.ts";
+import { percentOf, uptimeOf } from "../../probes/uptime/timeline.ts";
+import { outlinesOf, registered } from "../../store/config_registry.ts";
+import { formatDuration, SECOND } from "../../util/duration.ts";
+import { BellhopError, reasonOf, UsageError } from "../../util/errors.ts";
+import { didYouMean } from "../../util/spelling.ts";
+import { printable } from "../../util/text.ts";
+import type { Session } from "../session.ts";
+import { say } from "../stderr.ts";
+import { table } from "../table.ts";
+
+const HELP = "See bellhop uptime --help";
+const COLUMNS = ["SERVICE", "POD", "PROBE", "UPTIME", "INCIDENTS", "DOWN", "WATCHED", "P50", "P95", "P99"];
+
+function cells(row: UptimeRow): string[] {
+  const { series, incidents, down, watched, latency } = row;
+  return [
+    series.scope ? serviceKey(series) : series.name,
+    series.pod,
+    series.probe,
+    percentOf(row) ?? "-",
+    String(incidents),
+    ...[down, watched].map((ms) => formatDuration(Math.ceil(ms / SECOND) * SECOND)),
+    ...[latency?.p50, latency?.p95, latency?.p99].map((ms) => ms ? `${Number(ms.toPrecision(2))}ms` : "-"),
+  ];
+}
+
+function jsonLine(row: UptimeRow): string {
+  const { series, incidents, down, watched, latency } = row;
+  const record = {
+    ...series,
+    uptime: uptimeOf(row),
+    incidents,
+    down_seconds: down / SECOND,
+    watched_seconds: watched / SECOND,
+    latency_p50_ms: latency?.p50 ?? null,
+    latency_p95_ms: latency?.p95 ?? null,
+    latency_p99_ms: latency?.p99 ?? null,
+  };
+  return `${printable(JSON.stringify(record))}\n`;
+}
+
+function matcherOf(pattern: string): (service: string) => boolean {
+  try {
+    return servicePattern(pattern);
+  } catch (error) {
+    throw new UsageError(`the pattern ${reasonOf(error)}`, HELP);
+  }
+}
+
+export async function uptime(session: Session): Promise<number> {
+  const { args, args: { operands: [pattern] }, clock, stdout } = session;
+  const now = clock.now();
+  const since = parseSince(args.get("since") ?? "7d", now);
+  if (since === undefined) {
+    throw new UsageError(
+      `--since ${SINCE_RULE}`,
+      HELP,
+    );
+  }
+  if (since >= now) throw new UsageError("--since must lie in the past", HELP);
+  if (since < now - KEPT) say("Uptime is kept for 90 days, so these figures cover no more.");
+  const matches = matcherOf(pattern ?? "*");
+
+  const config = session.config.loadOutline();
+  const journal = await session.journal.ifAny(config);
+  if (!journal) {
+    throw new BellhopError(
+      "there is no journal, and so no uptime",
+      "Give the daemon's --config or --data-dir.",
+    );
+  }
+  const services = [...outlinesOf(config), ...await registered(journal, "services")];
+  const rows = await uptimeReport(journal, services, matches, [Math.max(since, now - KEPT), clock.now()]);
+  if (rows.length === 0 && pattern !== undefined) {
+    throw new BellhopError(
+      `no service with probes matches ${pattern}${didYouMean(pattern, services.map(serviceKey))}`,
+      "A pattern is SCOPE/NAME, and may hold *, as in 'prod/*'.",
+    );
+  }
+  if (session.wantsJson) await stdout.write(rows.map(jsonLine).join(""));
+  else await stdout.write(rows.length > 0 ? table([COLUMNS, ...rows.map(cells)]) : "No probes are known.\n");
+  return 0;
+}

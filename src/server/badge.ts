@@ -1,0 +1,63 @@
+// Uptime badges. Anyone may read them, so one says nothing but a figure of a service that asked for it.
+import type { Hono } from "hono";
+import type { Service } from "../config/services.ts";
+import { seriesOf, subjectsOf } from "../probes/subject.ts";
+import type { Span } from "../probes/uptime/spans.ts";
+import { parseDuration, SECOND } from "../util/duration.ts";
+import type { Backend } from "./backend.ts";
+import type { Routing } from "./exchange.ts";
+import { Refusal } from "./refusal.ts";
+
+// Few periods, each drawn seldom, bound the work that strangers can ask for.
+const PERIODS = ["24h", "7d", "30d", "90d"];
+const FRESH_FOR = 10 * SECOND;
+const COLORS = { good: "17784a", warn: "935d00", bad: "c0272e", quiet: "5d6673" };
+
+const HEADERS = {
+  "Content-Type": "image/svg+xml; charset=utf-8",
+  "Cache-Control": "max-age=60",
+  "Content-Security-Policy": "default-src 'none'",
+  "X-Content-Type-Options": "nosniff",
+  "Access-Control-Allow-Origin": "*",
+  "Cross-Origin-Resource-Policy": "cross-origin",
+};
+
+async function draw({ journal, clock }: Backend, service: Service, period: string): Promise<string> {
+  const { badgen } = await import("badgen");
+  const { gradeOf, percentOf, tallyOf, timelinesOf } = await import("../probes/uptime/timeline.ts");
+  const now = clock.now();
+  const span: Span = [now - parseDuration(period)!, now];
+  let sum = { watched: 0, down: 0 };
+  for await (const timeline of timelinesOf(journal, subjectsOf([service]).map(seriesOf), span)) {
+    // A startup probe that has passed is up for good, which would water the others down.
+    if (timeline.series.probe === "startup" && service.probes.length > 1) continue;
+    const { watched, down } = tallyOf(timeline, span);
+    sum = { watched: sum.watched + watched, down: sum.down + down };
+  }
+  return badgen({
+    label: `uptime ${period}`,
+    status: percentOf(sum) ?? "no data",
+    color: COLORS[gradeOf(sum)],
+  });
+}
+
+export function addBadgeRoutes(app: Hono<Routing>, backend: Backend): void {
+  const drawn = new Map<string, { at: number; svg: Promise<string> }>();
+  for (const path of ["/badge/:scope/:file", "/badge/:file"]) {
+    app.get(path, async ({ env: request, req }) => {
+      const { scope = "", file }: Record<string, string> = req.param();
+      const key = `${scope}/${file.replace(/\.svg$/, "")}`;
+      const service = backend.prober.service(key);
+      if (!service?.badge) throw new Refusal(404, "NOT_FOUND", "there is no such badge");
+      const period = new URL(request.url).searchParams.get("since") ?? "30d";
+      if (!PERIODS.includes(period)) {
+        throw new Refusal(400, "INVALID_REQUEST", `since must be one of ${PERIODS.join(", ")}`);
+      }
+      const [id, at] = [`${key} ${period}`, backend.clock.elapsed()];
+      if (at - (drawn.get(id)?.at ?? -Infinity) > FRESH_FOR) {
+        drawn.set(id, { at, svg: draw(backend, service, period) });
+      }
+      return new Response(await drawn.get(id)!.svg, { headers: HEADERS });
+    });
+  }
+}
