@@ -1,18 +1,19 @@
 # yaml-language-server: $schema=../../bellhop.schema.json
-# Tells a Discord channel of every probe failure and recovery.
+# Tells a Discord channel of probe failures and recoveries, in a digest.
 # DISCORD_URL is the channel's webhook, as https://discord.com/api/v10/webhooks/ID/TOKEN, with no query.
 listeners:
   - name: discord
     event: probe
-    # A recovery stays behind its failure while that waits.
-    order_by: identifier.pod
+    # One message for each service, however many of its pods change together. Its messages go in order.
+    group: { by: [identifier.scope, identifier.name], quiet: 10s, wait: 1m }
     triggers:
       - type: webhook
         # Without wait=true, Discord answers before it knows whether it has stored the message.
         url: "{{ env.DISCORD_URL }}?wait=true"
+        # items.1 is the second member, so one change gets a line of its own, and several get a list.
         body_template: |
           {
-            "content": "{{ notification.payload.pod | truncate: 200 }} {{ notification.payload.transition }}{{#notification.payload.reason}}: {{ . | truncate: 1500 }}{{/notification.payload.reason}}",
+            "content": "{{^notification.group.items.1}}{{ notification.payload.pod | truncate: 200 }} {{ notification.payload.transition }}{{#notification.payload.reason}}: {{ . | truncate: 1500 }}{{/notification.payload.reason}}{{/notification.group.items.1}}{{#notification.group.items.1}}{{ notification.group.count }} changes in {{ notification.identifier.name | truncate: 100 }}, the latest last:{{#notification.group.items | last: 10}}\n{{ payload.pod | truncate: 70 }} {{ payload.transition }}{{#payload.reason}}: {{ . | truncate: 100 }}{{/payload.reason}}{{/notification.group.items | last: 10}}{{/notification.group.items.1}}",
             "allowed_mentions": {"parse": []}
           }
         rate: 30/m

@@ -1,5 +1,5 @@
 // Events for a person at a terminal.
-import type { Attempt, DeliveryStory, EventStory, EventSummary } from "../history/events.ts";
+import type { Attempt, DeliveryStory, EventStory, EventSummary, GroupLink } from "../history/events.ts";
 import { formatDuration } from "../util/duration.ts";
 import { asText, stringify } from "../util/json.ts";
 import { printable, printableLines, shorten } from "../util/text.ts";
@@ -35,8 +35,15 @@ function deliveryText({ listener, trigger, outcome, attempts, failed_id, reason 
   return `\n${printable(title)}\n${attempts.map(attemptText).join("") || quoted("reason", reason)}`;
 }
 
+function groupText({ listener, last_member, reason, count }: GroupLink): string {
+  const group = `a group${count === null ? "" : ` of ${count}`}`;
+  const state = reason ? `closed (${reason})` : count === null ? "is gone" : "is open";
+  const link = last_member ? `, and goes as ${last_member}` : "";
+  return `\n${printable(`${listener}: in ${group} that ${state}${link}`)}\n`;
+}
+
 export function storyText(
-  { id, received_at, outcome, identifier, payload, deliveries, filtered }: EventStory,
+  { id, received_at, outcome, identifier, payload, deliveries, filtered, groups = [] }: EventStory,
 ): string {
   const rejections = filtered.map(({ listener, condition }) =>
     `\n${printable(`${listener}: filtered, since it fails ${condition}`)}\n`
@@ -48,5 +55,6 @@ export function storyText(
     `Payload     ${
       printableLines(JSON.stringify(payload, null, 2)).replaceAll("\n", `\n${" ".repeat(12)}`)
     }\n` +
-    ([...deliveries.map(deliveryText), ...rejections].join("") || "\nNo listener has read it.\n");
+    ([...groups.map(groupText), ...deliveries.map(deliveryText), ...rejections].join("") ||
+      "\nNo listener has read it.\n");
 }

@@ -1,6 +1,7 @@
 import { asText } from "../util/json.ts";
 import { printable, shorten } from "../util/text.ts";
 import { timestampOf } from "../util/time.ts";
+import { lackText } from "../status/groups.ts";
 import type { DaemonStatus, Status, WaitsFor } from "../status/status.ts";
 import { currentOutages } from "../status/waiting.ts";
 import { table } from "./table.ts";
@@ -42,6 +43,7 @@ export function statusText(
     probes,
     parked,
     waiting,
+    groups,
     maintenance = [],
   }: Status,
 ): string {
@@ -105,6 +107,15 @@ export function statusText(
       "FROM": ({ from }) => seconds(from),
       "UNTIL": ({ until }) => seconds(until),
     }),
+    section(groups.items, {
+      "OPEN GROUP OF": ({ listener }) => listener,
+      "KEY": ({ key }) => key || null,
+      "MEMBERS": ({ count }) => count,
+      "SINCE": ({ opened_at }) => seconds(opened_at),
+      "CLOSES": ({ closes_at }) => seconds(closes_at),
+      "LACKS": lackText,
+    }),
+    groups.count > groups.items.length ? `and ${groups.count - groups.items.length} more\n` : "",
     section(currentOutages(waiting), {
       "DOWN": ({ trigger }) => trigger,
       "LISTENER": ({ listener }) => listener,

@@ -8,6 +8,7 @@ import { persistently } from "../store/persist.ts";
 import { applyRetention, register } from "../store/config_registry.ts";
 import { WAITING } from "../delivery/waiting.ts";
 import { History } from "../history/history.ts";
+import { GROUPS } from "../listener/groups/head.ts";
 import { Prober } from "../probes/prober.ts";
 import { logWindows } from "../probes/silent_intervals.ts";
 import type { Backend } from "../server/backend.ts";
@@ -153,7 +154,9 @@ export class Daemon {
         await this.#pauses.follow(journal);
         if (!once) await this.#reporter.follow(journal);
         // The first look at a table takes a write, and the status must not wait behind a lock for that.
-        if (port && config.http) await journal.timers.list(WAITING);
+        if (port && config.http) {
+          await Promise.all([WAITING, GROUPS].map((each) => journal.timers.list(each)));
+        }
       });
     } else await this.#pauses.look(plan);
     undo.move();

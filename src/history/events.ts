@@ -1,6 +1,7 @@
 // What the history tells, as `events` prints it and the API sends it. Write it with `JSON.stringify`.
 import { InputError } from "../util/errors.ts";
 import type { Json, JsonObject } from "../util/json.ts";
+import type { CloseReason } from "../model/group.ts";
 import { type Notification, parseSequence, type Sequence } from "../model/notification.ts";
 
 /** Where listeners differ, a notification has the first of their outcomes in this list. */
@@ -50,9 +51,21 @@ export interface Rejection {
   readonly condition: string;
 }
 
+/** A group that a notification has joined. Its deliveries are the notification's. */
+export interface GroupLink {
+  readonly listener: string;
+  /** The id of the event under which the group is delivered. Null until its turn has come. */
+  readonly last_member: string | null;
+  readonly reason: CloseReason | null;
+  /** So far, while it is open. */
+  readonly count: number | null;
+}
+
 export interface EventStory extends EventSummary {
   readonly deliveries: readonly DeliveryStory[];
   readonly filtered: readonly Rejection[];
+  /** Absent unless it has joined one. */
+  readonly groups?: readonly GroupLink[];
 }
 
 export interface EventPage {

@@ -8,6 +8,7 @@ import { PARKED } from "../delivery/parked.ts";
 import {
   alertPlace,
   conditionText,
+  groupPlace,
   type Heading,
   type Note,
   type NotePlace,
@@ -15,8 +16,9 @@ import {
 } from "../delivery/recording.ts";
 import { isWaiting, type Stored, StoredDeliveries } from "../delivery/stored.ts";
 import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
+import { GROUPS, type Head } from "../listener/groups/head.ts";
 import { failedCondition } from "../listener/listener.ts";
-import type { Notification, Sequence } from "../model/notification.ts";
+import { type Notification, parseSequence, type Sequence } from "../model/notification.ts";
 import { transitionOf } from "../probes/alert_routes.ts";
 import { OUTBOX } from "../probes/state_store.ts";
 import { readersOf, registered } from "../store/config_registry.ts";
@@ -24,6 +26,7 @@ import type { Received } from "../store/history.ts";
 import { type ReaderStart, startOf } from "../store/reader_starts.ts";
 import type { Reader, Store } from "../store/store.ts";
 import { isObject } from "../util/json.ts";
+import { eventId } from "./events.ts";
 import type { Evidence } from "./story.ts";
 
 export interface Found extends Received {
@@ -48,6 +51,7 @@ export class EvidenceReader {
   #readers: Promise<ReaderState[]> | undefined;
   #alertRows: Promise<Map<Note[0], Stored[]>> | undefined;
   #notes = new Map<string, Promise<Notes>>();
+  #heads = new Map<string, Promise<Head | undefined>>();
   #finders: ((sequences: readonly string[]) => Promise<Stored[]>)[];
   #services: ReadonlyMap<string, Service> | undefined;
 
@@ -159,7 +163,40 @@ export class EvidenceReader {
         evidenceOf(row.listener).rows.push(row);
       }
     }
+    for (const evidence of all.values()) await this.#followGroup(evidence, notification);
     return [...all.values()];
+  }
+
+  /** What became of a member's group is told under the group's last member. */
+  async #followGroup(evidence: Evidence, { event_type, sequence }: Notification): Promise<void> {
+    const { listener } = evidence;
+    const joined = evidence.notes.map(([, note]) => note).findLast((note) => note[1] === "grouped");
+    if (!joined) return;
+    const [, , joinedAt, key, id] = joined;
+    const head = await this.#heads.getOrInsertComputed(
+      key,
+      () => this.journal.records.table<Head>(GROUPS).get(key),
+    );
+    if (this.#heads.size > KEYS_KEPT) this.#heads.delete(this.#heads.keys().next().value!);
+    const closed = head?.closed?.find((each) => each.id === id);
+    const stored = head?.open?.id === id ? head.open : closed;
+    const sent = (await this.#notesAt(groupPlace(id))).map(([, note]) => note).findLast((note) =>
+      note[1] === "closed"
+    );
+    const last = sent && parseSequence(sent[3]);
+    evidence.progress = stored ? "unfinished" : "finished";
+    evidence.group = {
+      listener,
+      last_member: last === undefined ? null : eventId({ event_type, sequence: last }),
+      reason: sent?.[4] ?? closed?.reason ?? null,
+      count: sent?.[5] ?? stored?.count ?? null,
+    };
+    if (last === undefined || last === sequence) return;
+    const isOurs = (each: Pick<Heading, "listener" | "event">): boolean =>
+      each.listener === listener && each.event === event_type;
+    evidence.rows.push(...(await this.rowsAt([String(last)])).filter(isOurs));
+    const notes = await this.#notesAt(sequencePlace(last));
+    evidence.notes.push(...notes.filter(([heading, note]) => isOurs(heading) && note[2] >= joinedAt - 1));
   }
 
   async #ofAlert(notification: Notification): Promise<Evidence[]> {

@@ -162,10 +162,12 @@ export class History {
     if (!found) return undefined;
     const [evidence] = await new EvidenceReader(this.journal, this.config).gather([found]);
     const stories = storiesOf(evidence);
+    const groups = evidence.flatMap(({ group }) => group ?? []);
     return {
       ...summaryOf(found, stories),
       deliveries: stories.flatMap(({ deliveries }) => deliveries),
       filtered: stories.flatMap(({ rejection }) => rejection ?? []),
+      ...groups.length > 0 && { groups },
     };
   }
 

@@ -2,7 +2,14 @@
 import type { Heading, Note } from "../delivery/recording.ts";
 import { isWaiting, type Stored } from "../delivery/stored.ts";
 import { isoTime } from "../util/time.ts";
-import { type Attempt, type DeliveryStory, type Outcome, OUTCOMES, type Rejection } from "./events.ts";
+import {
+  type Attempt,
+  type DeliveryStory,
+  type GroupLink,
+  type Outcome,
+  OUTCOMES,
+  type Rejection,
+} from "./events.ts";
 
 /** All that is known of one listener, or one service, and one notification. */
 export interface Evidence {
@@ -15,6 +22,7 @@ export interface Evidence {
   /** What today's config says, for where the notes are lost. */
   triggers?: readonly string[];
   condition?: string;
+  group?: GroupLink;
   /** An alert's targets do not wait for each other. */
   isAlert: boolean;
 }
@@ -56,6 +64,7 @@ function readNotes(notes: Evidence["notes"]): Reading {
   for (const [{ triggers, condition }, note] of notes.toSorted((a, b) => endOf(a) - endOf(b))) {
     reading.triggers = triggers ?? reading.triggers;
     if (note[1] === "filtered") reading.condition = condition;
+    else if (note[1] === "ignored") reading.condition = "group.until: its set is already complete";
     else if (note[1] === "done") reading.end = "delivered";
     else if (note[1] === "failed") stepOf(reading, triggers![note[3]]).outcome = "failed";
     else if (note[1] === "dropped") {
@@ -82,7 +91,7 @@ export function storyOf(evidence: Evidence): ListenerStory | undefined {
   if (steps.size === 0 && !end) {
     if (progress === "skipped" && notes.length === 0) return undefined;
     const condition = notes.length > 0 ? reading.condition : evidence.condition;
-    if (condition) {
+    if (condition && !evidence.group) {
       return { listener, outcome: "filtered", deliveries: [], rejection: { listener, condition } };
     }
   }

@@ -131,7 +131,9 @@ export class ListenerRun {
         flush: async () => {
           await scheduler.flush();
           // An Aviso cursor is not in the journal, so only the notes can say that its notifications are done.
-          if (this.listener.source === "aviso") await history?.settle();
+          // Only they can say that a member is not. On NATS that would cost a write for each.
+          const hasMembers = this.listener.group && !this.options.store?.isShared;
+          if (this.listener.source === "aviso" || hasMembers) await history?.settle();
         },
         handle: this.#handle,
         onHalt: () => this.#hasEnded = true,

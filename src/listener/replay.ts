@@ -11,9 +11,10 @@ import { isWaiting, removalOf, type Stored, StoredDeliveries } from "../delivery
 import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Notification } from "../model/notification.ts";
-import { encodeEntry } from "../store/encoding.ts";
+import { encodeDelivery } from "../store/encoding.ts";
 import type { Store } from "../store/store.ts";
 import { BellhopError } from "../util/errors.ts";
+import { groupOfOne } from "./groups/closed.ts";
 import { accepts } from "./listener.ts";
 import { noSuchListener } from "./pauses.ts";
 
@@ -68,7 +69,7 @@ async function storedCopies(
 }
 
 function contentOf(notification: Notification): string {
-  return encodeEntry({ ...notification, cloudEvent: undefined });
+  return encodeDelivery({ ...notification, cloudEvent: undefined });
 }
 
 export interface ReplayContext {
@@ -88,12 +89,13 @@ export interface ReplayContext {
  */
 export async function replayThrough(
   listener: Listener,
-  notification: Notification,
+  asked: Notification,
   { journal, runtime, stop, listeners, observe, liveScheduler }: ReplayContext,
 ): Promise<Parameters<OnResult>> {
   const id = listener.name;
+  const notification = listener.group && !asked.group ? groupOfOne(asked, listener.group) : asked;
   const owner = listenerOwner(listener);
-  const route = owner.routeOf();
+  const route = owner.routeOf(notification);
   // Aviso lets listeners share a name, and then only their triggers tell them apart.
   const hasTwin = listeners.some((each) =>
     each !== listener && each.name === id && each.event === listener.event

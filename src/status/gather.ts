@@ -12,6 +12,7 @@ import { registered, type ServiceOutline } from "../store/config_registry.ts";
 import { type Parked, ParkedStore } from "../delivery/parked.ts";
 import { readerOwnerId } from "../delivery/owner.ts";
 import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
+import { GROUPS, type Head } from "../listener/groups/head.ts";
 import { type Pause, pauseTable } from "../listener/pauses.ts";
 import { stateTable } from "../probes/state_store.ts";
 import { isReportedDown } from "../probes/machine.ts";
@@ -19,7 +20,16 @@ import { maintenanceUntil } from "../probes/maintenance.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
 import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
 import { scheduleStatuses } from "./schedules.ts";
-import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status, WaitingStatus } from "./status.ts";
+import type {
+  GroupsStatus,
+  ListenerStatus,
+  ParkedStatus,
+  ProbeStatus,
+  Snapshot,
+  Status,
+  WaitingStatus,
+} from "./status.ts";
+import { groupProblems, groupsStatus, NO_GROUPS } from "./groups.ts";
 import { jobStatus } from "./jobs.ts";
 import { usableWindows, windowStatus } from "./maintenance.ts";
 import { NOTHING_WAITS, waitingProblems, waitingStatus } from "./waiting.ts";
@@ -149,14 +159,11 @@ function reportedProblem(unhealthy: readonly ProbeStatus[]): string | false {
   return `${first.pod} is reported down${reason}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`;
 }
 
-async function readWaiting(
+/** Tells whether some config still has the listener that stored something. */
+async function listenerFinder(
   sources: StatusSources,
   journal: Store,
-  paused: ReadonlySet<string>,
-): Promise<WaitingStatus> {
-  const entries = await journal.timers.list<WaitEntry>(WAITING);
-  if (entries.length === 0) return NOTHING_WAITS;
-  const services = new Set([...sources.services, ...await registered(journal, "services")].map(serviceKey));
+): Promise<(stored: { owner: string; listener: string }) => boolean> {
   const snapshots = [...sources.snapshots, ...sources.otherSnapshots?.() ?? []];
   const readers = [
     ...sources.listeners.filter(({ source }) => source === "journal"),
@@ -166,18 +173,32 @@ async function readWaiting(
   // Only a daemon can tell an Aviso listener's owner id. Where none here has run it, its name must do.
   const haveRun = new Set(snapshots.flatMap(({ listeners }) => listeners.map(({ name }) => name)));
   const byName = sources.listeners.filter(({ source, name }) => source === "aviso" && !haveRun.has(name));
+  return ({ owner, listener }) => owners.has(owner) || byName.some(({ name }) => name === listener);
+}
+
+async function readWaiting(
+  sources: StatusSources,
+  journal: Store,
+  paused: ReadonlySet<string>,
+): Promise<WaitingStatus> {
+  const entries = await journal.timers.list<WaitEntry>(WAITING);
+  if (entries.length === 0) return NOTHING_WAITS;
+  const services = new Set([...sources.services, ...await registered(journal, "services")].map(serviceKey));
+  const hasListener = await listenerFinder(sources, journal);
   return waitingStatus(
     entries,
     sources.now,
-    ({ kind, owner, listener }) =>
-      kind === "on_probe"
-        ? services.has(listener)
-        : owners.has(owner) || byName.some(({ name }) => name === listener),
+    (row) => row.kind === "on_probe" ? services.has(row.listener) : hasListener(row),
     paused,
   );
 }
 
-type Stored = Pick<Status, "listeners" | "schedules" | "probes" | "parked" | "waiting">;
+async function readGroups(sources: StatusSources, journal: Store): Promise<GroupsStatus> {
+  const heads = await journal.timers.list<Head>(GROUPS);
+  return heads.length === 0 ? NO_GROUPS : groupsStatus(heads, await listenerFinder(sources, journal));
+}
+
+type Stored = Pick<Status, "listeners" | "schedules" | "probes" | "parked" | "waiting" | "groups">;
 
 async function readStored(sources: StatusSources): Promise<Stored> {
   const { journal } = sources;
@@ -185,7 +206,14 @@ async function readStored(sources: StatusSources): Promise<Stored> {
   const probes = await probeStatuses(sources);
   const schedules = await scheduleStatuses(sources);
   if (!journal) {
-    return { listeners, schedules, probes, parked: { count: 0, items: [] }, waiting: NOTHING_WAITS };
+    return {
+      listeners,
+      schedules,
+      probes,
+      parked: { count: 0, items: [] },
+      waiting: NOTHING_WAITS,
+      groups: NO_GROUPS,
+    };
   }
   const store = new ParkedStore(journal);
   const items = (await store.list(PARKED_SHOWN)).map(parkedStatus);
@@ -197,6 +225,7 @@ async function readStored(sources: StatusSources): Promise<Stored> {
     schedules,
     probes,
     parked: { count: items.length < PARKED_SHOWN ? items.length : await store.count(), items },
+    groups: await readGroups(sources, journal),
     waiting: await readWaiting(
       sources,
       journal,
@@ -207,7 +236,7 @@ async function readStored(sources: StatusSources): Promise<Stored> {
 
 /** The problems that the status's other fields bear out. The rest are a daemon's own, or its journal's. */
 export function evidentProblems(
-  { listeners, probes, parked, waiting, daemons }: Stored & Pick<Status, "daemons">,
+  { listeners, probes, parked, waiting, groups, daemons }: Stored & Pick<Status, "daemons">,
 ): string[] {
   const inState = (wanted: string): number => listeners.filter(({ state }) => state === wanted).length;
   const [stopped, reconnecting] = [inState("stopped"), inState("reconnecting")];
@@ -219,6 +248,7 @@ export function evidentProblems(
     reconnecting > 0 && `${plural(reconnecting, "listener is", "listeners are")} reconnecting`,
     pausedProblem(listeners),
     ...waitingProblems(waiting),
+    ...groupProblems(groups),
     parked.count > 0 && `${plural(parked.count, "delivery is", "deliveries are")} parked`,
     daemons.some(({ running, reload_error }) => running && reload_error) && "the last reload was refused",
   ].filter((problem) => problem !== false);

@@ -4,6 +4,7 @@ import { asText } from "../util/json.ts";
 import { type DeliveryCounts, LATENCY_BOUNDS } from "./counters.ts";
 import type { RequestCount } from "./requests.ts";
 import type {
+  GroupsStatus,
   ListenerStatus,
   OutageStatus,
   ProbeStatus,
@@ -99,6 +100,21 @@ function waitingMetrics(waiting: WaitingStatus): Metric[] {
       "gauge",
       "When it is tried next.",
       ofOutages(({ next_trial }) => seconds(next_trial)),
+    ],
+  ];
+}
+
+function groupMetrics({ listeners }: GroupsStatus): Metric[] {
+  const of = (key: "open" | "members" | "closed"): Value[] =>
+    listeners.flatMap((each) => only(each[key], { listener: each.listener }));
+  return [
+    ["open_groups", "gauge", "Groups that still take members.", of("open")],
+    ["open_group_members", "gauge", "The members of those groups.", of("members")],
+    [
+      "closed_groups",
+      "gauge",
+      "Groups that have closed, and are not yet delivered, waiting or parked.",
+      of("closed"),
     ],
   ];
 }
@@ -205,6 +221,7 @@ function metricsOf(
       ofProbes(({ cert_expires_at: at }) => at ? Date.parse(at) / SECOND : null),
     ],
     ...waitingMetrics(status.waiting),
+    ...groupMetrics(status.groups),
     ["parked_deliveries", "gauge", "Deliveries that wait for a retry or a drop.", only(status.parked.count)],
     [
       "log_lines_dropped_total",

@@ -153,6 +153,38 @@ export interface WaitingStatus {
   readonly outages: readonly OutageStatus[];
 }
 
+export interface OpenGroupStatus {
+  readonly listener: string;
+  /** The values at `by`, with commas between them, and cut short. Null for a caller who may not see them. */
+  readonly key: string | null;
+  readonly key_is_payload: boolean;
+  readonly count: number;
+  /** How many members would make it complete. Null unless it is a set. */
+  readonly lacks: number | null;
+  readonly missing: readonly Json[];
+  readonly opened_at: string;
+  /** Null without `wait` and `quiet`. */
+  readonly closes_at: string | null;
+}
+
+export interface GroupCounts {
+  readonly listener: string;
+  readonly open: number;
+  /** Of the open ones. */
+  readonly members: number;
+  /** Those that the scheduler has yet to take. */
+  readonly closed: number;
+  readonly configured: boolean;
+}
+
+export interface GroupsStatus {
+  /** How many are open. */
+  readonly count: number;
+  /** The 50 that close next. */
+  readonly items: readonly OpenGroupStatus[];
+  readonly listeners: readonly GroupCounts[];
+}
+
 export interface DaemonStatus {
   readonly running: boolean;
   readonly pid: number;
@@ -179,6 +211,7 @@ export interface Status {
   /** `items` holds the oldest 50. */
   readonly parked: { readonly count: number; readonly items: readonly ParkedStatus[] };
   readonly waiting: WaitingStatus;
+  readonly groups: GroupsStatus;
 }
 
 /** The part of the status that only a daemon knows. */

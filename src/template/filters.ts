@@ -44,20 +44,23 @@ const FILTERS: Record<string, (argument: Json | undefined) => Filter | false> = 
   // Slack would show `&quot;` as it is.
   slack: (none) => none === undefined && escaping(/[&<>]/g),
   json: (none) => none === undefined && Object.assign(ifPresent(stringify), { gives: "json" as const }),
+  last: (count) =>
+    typeof count === "number" && Number.isInteger(count) && count > 0 &&
+    ifPresent((value) => Array.isArray(value) ? value.slice(-count) : value),
   join: (separator) =>
     typeof separator === "string" && separator.length <= LONGEST_SEPARATOR && join(separator),
 };
 
 /**
  * Where the filters start. Aviso allows `|` in a key, so a bare one needs a filter's name after it,
- * and `a|join` without a colon is a key.
+ * and `a|join` or `a|last` without a colon is a key.
  */
 export const FILTERS_START = new RegExp(
-  `\\s\\||\\|\\s*(?!join(?!\\s*:))(?:${Object.keys(FILTERS).join("|")})\\b`,
+  `\\s\\||\\|\\s*(?!(?:join|last)(?!\\s*:))(?:${Object.keys(FILTERS).join("|")})\\b`,
 );
 
 export const FILTERS_HINT =
-  'The filters are | default: "text", | truncate: 100, | join: ", ", | html, | slack and | json.';
+  'The filters are | default: "text", | truncate: 100, | join: ", ", | last: 10, | html, | slack and | json.';
 
 /** Reads `| name: argument | name`. Undefined if that is not what `text` holds. */
 export function parseFilters(text: string): Filter[] | undefined {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { Scene } from "../support/aviso/scene.ts";
 import { lines, ndjson, Workspace } from "../support/bellhop.ts";
 import { assertFailed, assertSucceeded, dispatch, listenerFile } from "../support/dispatch.ts";
 import { groupCases } from "../support/group_cases.ts";
@@ -142,4 +143,27 @@ Deno.test("check refuses a group that could never close, or never be complete", 
     linted,
     /neither wait nor quiet[^]*values\[1\] is kept out[^]*on_incomplete\[0\] reads env.NOT_SET/,
   );
+});
+
+Deno.test("an Aviso listener's set is kept between runs, and outlasts a cursor that falls back", async () => {
+  await using scene = await Scene.create();
+  scene.configureListener({ group: { until: { count: 3 }, wait: "1h" } });
+  const once = async (cursor?: number) => {
+    if (cursor !== undefined) scene.saveCursor(cursor);
+    const result = await scene.run(["listen", "--once"]);
+    assertSucceeded(result);
+    return outline(result.stdout);
+  };
+  scene.aviso.generate(2);
+  assert.deepEqual([await once(0), scene.cursor], [[], 2]);
+  scene.aviso.generate(2);
+  // As after a crash that came before the cursor was saved.
+  assert.deepEqual(await once(1), [["complete", 3, [1, 2, 3]]]);
+  scene.aviso.generate(2);
+  assert.deepEqual(await once(2), [["complete", 3, [4, 5, 6]]]);
+  scene.configureListener({ group: { max: 4, wait: "1h" } });
+  assert.deepEqual(outline((await scene.run(["replay", "--from", "0"])).stdout), [
+    ["max", 4, [1, 2, 3, 4]],
+    ["end", 2, [5, 6]],
+  ]);
 });

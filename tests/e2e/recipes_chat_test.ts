@@ -6,8 +6,8 @@ import { Receiver } from "../support/receiver.ts";
 
 const REASON = "<!channel> @everyone \\ & more\n🔥";
 
-function transition(transition: string, reason: string) {
-  const identifier = { scope: "prod", name: "api", pod: "prod-api-0", probe: "liveness", transition };
+function transition(transition: string, reason: string, pod = "prod-api-0", name = "api") {
+  const identifier = { scope: "prod", name, pod, probe: "liveness", transition };
   return { event_type: "probe", identifier, payload: { ...identifier, reason } };
 }
 
@@ -23,10 +23,13 @@ async function send(recipe: string, variables: (url: string) => Record<string, s
 }
 
 Deno.test("the Slack recipe escapes what would ping, and leaves out an empty reason", async () => {
-  const requests = await send("slack", (url) => ({ SLACK_URL: url }), [FAILURE, RECOVERY]);
+  const requests = await send("slack", (url) => ({ SLACK_URL: url }), [
+    FAILURE,
+    transition("recovery", "", "prod-db-0", "db"),
+  ]);
   assert.deepEqual(requests.map(({ body }) => JSON.parse(body)), [
     { text: "*prod-api-0* liveness failure: &lt;!channel&gt; @everyone \\ &amp; more\n🔥" },
-    { text: "*prod-api-0* liveness recovery" },
+    { text: "*prod-db-0* liveness recovery" },
   ]);
 });
 
@@ -47,10 +50,12 @@ Deno.test("the Telegram recipe sends plain text to the bot's URL", async () => {
   assert.deepEqual(JSON.parse(body), { chat_id: "-100", text: `prod-api-0 failure: ${REASON}` });
 });
 
-Deno.test("the Teams recipe posts a card with the transition as its title", async () => {
+Deno.test("the Teams recipe posts a card with the transition as its title, and 12 s after the last", async () => {
+  const began = performance.now();
   const [{ path, body }] = await send("teams", (url) => ({ TEAMS_URL: `${url}/run?sig=a%2Fb` }), [FAILURE]);
   assert.equal(path, "/run?sig=a%2Fb");
   assert.equal(JSON.parse(body).attachments[0].content.body[0].text, "prod-api-0 failure");
+  assert.ok(performance.now() - began >= 12_000);
 });
 
 Deno.test("the ntfy recipe pushes failures only, as text", async () => {
@@ -58,4 +63,40 @@ Deno.test("the ntfy recipe pushes failures only, as text", async () => {
   assert.deepEqual(requests.map(({ path, headers, body }) => [path, headers.title, headers.priority, body]), [
     ["/topic", "prod-api-0 is down", "4", REASON],
   ]);
+});
+
+Deno.test("each chat recipe sends one digest for 200 pods, within its size limit", async () => {
+  const pods = Array.from(
+    { length: 200 },
+    (_, index) => transition("failure", REASON.repeat(99), `prod-api-${index}`),
+  );
+  const digest = async (recipe: string) => {
+    await using receiver = new Receiver();
+    const names = ["SLACK_URL", "DISCORD_URL", "TELEGRAM_API", "TEAMS_URL", "NTFY_URL"];
+    const env = {
+      ...Object.fromEntries(names.map((name) => [name, receiver.url])),
+      TELEGRAM_TOKEN: "t",
+      TELEGRAM_CHAT: "1",
+    };
+    assertSucceeded(
+      await run(["dispatch", example(`recipes/${recipe}.yaml`)], { env, stdin: ndjson(...pods) }),
+    );
+    assert.equal(receiver.requests.length, 1);
+    return receiver.requests[0];
+  };
+  const limits = [["slack", "text", 40_000], ["discord", "content", 2000], [
+    "telegram",
+    "text",
+    4096,
+  ]] as const;
+  for (const [recipe, key, limit] of limits) {
+    const text = JSON.parse((await digest(recipe)).body)[key];
+    assert.match(text, /^200 changes in [^]*\nprod-api-198 [^]*\nprod-api-199 /);
+    assert.ok(text.length <= limit, `${recipe}: ${text.length}`);
+  }
+  assert.equal(
+    JSON.parse((await digest("teams")).body).attachments[0].content.body[0].text,
+    "200 changes in prod/api",
+  );
+  assert.equal((await digest("ntfy")).headers.title, "prod-api-199 is down, the last of 200 failures");
 });

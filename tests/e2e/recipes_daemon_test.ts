@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { freePort, type Running, until, Workspace } from "../support/bellhop.ts";
+import { freePort, ndjson, type Running, until, Workspace } from "../support/bellhop.ts";
+import { assertSucceeded } from "../support/dispatch.ts";
 import { example } from "../support/examples.ts";
 import { byGitHub, byGitLab, byShopify, bySlack, byStripe } from "../support/providers.ts";
 import { Receiver } from "../support/receiver.ts";
@@ -8,6 +9,12 @@ const ENDPOINT = { BELLHOP_LISTEN: "127.0.0.1:0", BELLHOP_TOKEN: "a-token" };
 
 const listen = (space: Workspace, recipe: string, env: Record<string, string>) =>
   space.start(["listen", example(`recipes/${recipe}.yaml`)], { env });
+
+/** A copy of a recipe that need not be quiet for long. */
+function hurried(space: Workspace, recipe: string): string {
+  const text = Deno.readTextFileSync(example(`recipes/${recipe}.yaml`));
+  return space.write(`${recipe}.yaml`, text.replace(/quiet: \w+/, "quiet: 1ms"));
+}
 
 async function post(daemon: Running, path: string, headers: Record<string, string>, body?: string) {
   const serving = /Serving on (\S+)\n/;
@@ -172,7 +179,11 @@ Deno.test("the heartbeat recipe alerts on a failed backup, and again when it has
 Deno.test("the recipes combine as the manual says, and a chat hears of the heartbeat", async () => {
   using space = new Workspace();
   await using chat = new Receiver();
-  const files = ["backup-heartbeat", "github-deploy", "slack"].map((name) => example(`recipes/${name}.yaml`));
+  const files = [
+    example("recipes/backup-heartbeat.yaml"),
+    example("recipes/github-deploy.yaml"),
+    hurried(space, "slack"),
+  ];
   const urls = { ALERT_URL: `${chat.url}/alert`, SLACK_URL: `${chat.url}/slack` };
   const env = { ...ENDPOINT, ...urls, GITHUB_SECRET: "a-secret" };
   await using daemon = space.start(["listen", ...files], { env });
@@ -199,4 +210,37 @@ Deno.test("the forecast recipe awaits 06:55, and only the last step satisfies it
   assert.equal((await probe()).last_ping, null);
   await publish(24);
   await until(async () => (await probe()).state === "healthy");
+});
+
+Deno.test("the burst recipe deploys the last of many pushes, once it has been quiet", async () => {
+  using space = new Workspace();
+  const env = { ...ENDPOINT, GITHUB_SECRET: "a-secret", DEPLOY_SCRIPT: script(space) };
+  await using daemon = listen(space, "burst-deploy", env);
+  for (const after of ["a1", "b2", "c3"]) {
+    const body = JSON.stringify({ ref: "refs/heads/main", after });
+    const headers = { ...JSON_TYPE, "X-GitHub-Event": "push", "X-GitHub-Delivery": after };
+    await post(daemon, "/hooks/github", { ...headers, ...await byGitHub(body, "a-secret") }, body);
+  }
+  await daemon.stop();
+  assertSucceeded(await space.run(["listen", "--once", example("recipes/burst-deploy.yaml")], { env }));
+  assert.equal(space.exists("ran"), false);
+  assertSucceeded(await space.run(["listen", "--once", hurried(space, "burst-deploy")], { env }));
+  await assertRan(space, "c3|");
+});
+
+Deno.test("the forecast recipe starts on 48 steps, and tells what another forecast lacks", async () => {
+  using space = new Workspace();
+  await using chat = new Receiver();
+  const steps = (time: string, length: number) =>
+    Array.from({ length }, (_, index) => ({
+      event_type: "mars",
+      identifier: { class: "od", stream: "oper", date: "20260601", time, step: String(3 * index) },
+    }));
+  const env = { RUN_SCRIPT: script(space), CHAT_URL: chat.url };
+  const stdin = ndjson(...steps("1200", 46), ...steps("0000", 48).reverse());
+  assertSucceeded(await space.run(["dispatch", example("recipes/forecast-steps.yaml")], { env, stdin }));
+  await assertRan(space, "20260601|0000|");
+  assert.deepEqual(JSON.parse(chat.bodies.join()), {
+    text: "The forecast of 20260601 1200 lacks the steps 138, 141",
+  });
 });

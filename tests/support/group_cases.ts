@@ -163,6 +163,63 @@ const CASES: Record<string, (fleet: Fleet, configure: (config: object) => void) 
     assert.deepEqual(await fleet.delivered("job", 4), ["max: 1 2 3", "reload: 4", "reload: 5 6", ":"]);
   },
 
+  async "the status shows what a set lacks, and a member's story follows its group"(fleet, configure) {
+    fleet.receiver.otherwise = 400;
+    configure({ listeners: [grouping(fleet, STEPS)] });
+    const worker = await fleet.worker();
+    const get = async (path: string) => (await fetch(worker.url + path)).text();
+    const story = async (sequence: number) => (await fleet.json("events", "show", `job@${sequence}`))[0];
+    await publish(worker, [6, 7], { run: "<b>" });
+    await caughtUp(fleet);
+    const { ok, groups: { count, items: [open] } } = await status(fleet);
+    assert.deepEqual([ok, count, open.key, open.count, open.lacks, open.missing], [true, 1, "<b>", 1, 2, [
+      0,
+      12,
+    ]]);
+    const { stdout } = await fleet.space.terminal("BELLHOP_DATA_DIR=data bellhop status -c config.yaml");
+    assert.match(stdout, /OPEN GROUP OF.*\r?\njob +<b> +1 .* 0, 12/);
+    assert.match(await get("/"), /job · &lt;b&gt;.*lacks 0, 12/);
+    assert.match(await get("/metrics"), /^bellhop_open_groups\{listener="job"\} 1$/m);
+    assert.deepEqual([(await story(1)).outcome, (await story(2)).outcome], ["pending", "filtered"]);
+
+    await publish(worker, [0, 12, 6], { run: "<b>" });
+    await worker.process.waitForStderr("parked as");
+    await until(async () => (await story(5)).filtered.length === 1);
+    const { outcome, groups, deliveries } = await story(1);
+    assert.deepEqual([outcome, deliveries[0].attempts[0].status], ["parked", 400]);
+    assert.deepEqual(groups, [{ listener: "job", last_member: "job@4", reason: "complete", count: 3 }]);
+    assert.match(await get("/history/job@1"), /href="history\/job@4"/);
+
+    // Replaying one member must not settle the others.
+    fleet.receiver.otherwise = 200;
+    await fleet.json("events", "replay", "job@4");
+    await fleet.json("failed", "retry", "--all");
+    assert.deepEqual(fleet.bodies("job").slice(1), ["end: 12", "complete: 6 0 12"]);
+    assert.equal((await story(1)).outcome, "delivered");
+  },
+
+  async "the status reports a removed listener's group, and keeps a payload from http.token"(
+    fleet,
+    configure,
+  ) {
+    configure({ listeners: [grouping(fleet, STEPS)] });
+    const first = await fleet.worker();
+    await publish(first, [6], { run: "private" });
+    await caughtUp(fleet);
+    await first.process.stop();
+    configure({ http: { listen: "127.0.0.1:0", token: "sender", admin_token: "admin" } });
+    const { url } = await fleet.worker();
+    await until(async () => !(await status(fleet)).ok);
+    for (const path of ["/", "/api/status"]) {
+      for (const token of ["sender", "admin"]) {
+        const text = await (await fetch(url + path, { headers: { authorization: `Bearer ${token}` } }))
+          .text();
+        assert.match(text, /job has undelivered groups and is no longer configured/);
+        assert.equal(text.includes("private"), token === "admin");
+      }
+    }
+  },
+
   async "a pause holds a group that is due"(fleet, configure) {
     configure({ listeners: [grouping(fleet, { wait: "1h" })] });
     const worker = await fleet.worker();

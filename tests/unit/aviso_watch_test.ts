@@ -109,3 +109,19 @@ Deno.test("a script that leaves the loop exits by itself", async () => {
   ]);
   assert.deepEqual(await script.exit(), { code: 0, stdout: "1\n", stderr: "" });
 });
+
+Deno.test("watch yields closed groups, and its cursor stays before an open one", async () => {
+  await using scene = await Scene.create();
+  scene.configureListener({ group: { max: 2 }, triggers: [] });
+  scene.aviso.generate(5);
+  scene.saveCursor(0);
+  const [listener] = loadConfig(scene.path(CONFIG_FILE)).listeners;
+  const stop = new AbortController();
+  for await (const { sequence } of watch(listener, { ...optionsFor(scene), signal: stop.signal })) {
+    if (sequence === 4) stop.abort();
+  }
+  assert.equal(scene.cursor, 4);
+  const rest = await Array.fromAsync(watch(listener, { ...optionsFor(scene), once: true }));
+  assert.deepEqual(rest.map(({ sequence, group }) => [sequence, group?.reason]), [[5, "end"]]);
+  assert.equal(scene.cursor, 5);
+});

@@ -113,3 +113,12 @@ Deno.test("only a JSON body that can never be valid gets a warning", () => {
   }
   assert.match(warning('[{{#@l}}{"a" {{.}} },{{/@l}}]')!, /when the section notification.payload.l gives/);
 });
+
+Deno.test("last keeps the end of a list, and is a key where it has no number", () => {
+  const payload = { l: [1, 2, 3], "a|last": 4 };
+  assert.equal(
+    body("[{{ @l | last: 2 }}, {{ @l | last: 9 }}, {{ @a|last }}]", payload),
+    "[[2,3], [1,2,3], 4]",
+  );
+  assert.throws(() => parse("{{ @l | last: 0 }}"));
+});

@@ -6,6 +6,7 @@ import { cluster } from "./cluster.ts";
 import { commandLimits } from "./command_limits.ts";
 import { commands } from "./commands.ts";
 import { dispatch } from "./dispatch.ts";
+import { groups } from "./groups.ts";
 import { history } from "./history.ts";
 import { idle } from "./idle.ts";
 import { intake } from "./intake.ts";
@@ -37,6 +38,7 @@ export const GROUPS: Record<string, Record<string, Row>> = {
     outage,
     history,
     uptime,
+    groups,
   },
   growth: { notifications, stream, reply, payload, listeners, round, backlog, parked },
   limits: { "command-limits": commandLimits, "request-limits": requestLimits },

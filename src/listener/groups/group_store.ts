@@ -67,7 +67,7 @@ export class GroupStore {
     while (true) {
       const base = await this.#heads.get(key);
       if (!base && arrivals.length === 0) return { head: undefined, joined: new Map() };
-      const [{ shape }, { label }] = [base ?? arrivals[0].rule, base ?? arrivals[0]];
+      const [{ shape }, { label, showsPayload }] = [base ?? arrivals[0].rule, base ?? arrivals[0]];
       const circumstances = circumstancesOf(shape);
       const { fresh, highest } = await this.#withoutRepeats(key, base, arrivals);
       // Another worker may have stored the same members, under the same keys.
@@ -89,6 +89,7 @@ export class GroupStore {
       const next = {
         ...names,
         label,
+        showsPayload,
         shape,
         version,
         highest,

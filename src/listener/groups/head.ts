@@ -42,6 +42,7 @@ export interface Head extends Timer {
   readonly listener: string;
   /** For people, and cut short. */
   readonly label: string;
+  readonly showsPayload?: true;
   /** See `Rule`. */
   readonly shape: string;
   readonly version: string;

@@ -21,6 +21,7 @@ export interface Arrival extends Member {
   /** The key of its head. */
   readonly key: string;
   readonly label: string;
+  readonly showsPayload?: true;
   /** What the group's key adds to the closed group. */
   readonly keyBytes: number;
   /** A reload may come before it is stored. */
@@ -87,6 +88,7 @@ export function arrivalOf(notification: Notification, rule: Rule, owner: string,
     key: digest(`${owner} ${shape} ${key}`),
     // A copy, since a slice would keep the whole text in memory.
     label: structuredClone(shorten(values.map((value) => value ?? "null").join(", "), LONGEST_LABEL)),
+    showsPayload: rule.by.some(({ keys }) => keys[0] === "payload") || undefined,
     keyBytes: byteLength(key + JSON.stringify(by)),
     rule,
     isFresh,

@@ -1,7 +1,9 @@
 import type { Hono } from "hono";
+import { withoutPayloadKeys } from "../../status/groups.ts";
 import { renderMetrics } from "../../status/metrics.ts";
 import type { Backend } from "../backend.ts";
 import type { Routing } from "../exchange.ts";
+import { isAdmin } from "../guards.ts";
 
 export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
   // A daemon that is stopping still stores requests, but a balancer should look elsewhere.
@@ -16,7 +18,11 @@ export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
     if (!backend.hasStoppedListener()) return Response.json({ status: "ok" });
     return Response.json({ status: "a listener has stopped" }, { status: 503 });
   });
-  app.get("/api/status", async () => Response.json(await backend.status()));
+  app.get("/api/status", async ({ env: request }) => {
+    const status = await backend.status();
+    const groups = isAdmin(request, backend.settings) ? status.groups : withoutPayloadKeys(status.groups);
+    return Response.json({ ...status, groups });
+  });
   app.get(
     "/metrics",
     async () =>

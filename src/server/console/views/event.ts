@@ -1,10 +1,10 @@
 // One notification's whole story.
 import { html } from "hono/html";
-import type { Attempt, DeliveryStory, EventStory, Rejection } from "../../../history/events.ts";
+import type { Attempt, DeliveryStory, EventStory, GroupLink, Rejection } from "../../../history/events.ts";
 import { NotFound } from "../../../util/errors.ts";
 import { plural } from "../../../util/text.ts";
 import { actionButton, dropButton, isBusy, retryButton } from "../controls.ts";
-import { identifierTags, jsonBlock, VERDICTS } from "../notification.ts";
+import { eventPath, identifierTags, jsonBlock, VERDICTS } from "../notification.ts";
 import {
   badge,
   card,
@@ -90,6 +90,20 @@ function rejectionRow({ listener, condition }: Rejection): Html {
   `;
 }
 
+function groupRow({ listener, last_member, reason, count }: GroupLink): Html {
+  const details = dotted(
+    count !== null && plural(count, "member"),
+    reason ? html`closed by <code>${reason}</code>` : count !== null && "still open",
+    last_member && html`goes as <a href="${eventPath(last_member)}">${last_member}</a>`,
+  );
+  return html`
+    <li>
+      ${badge({ tone: "quiet", label: "Grouped" })}
+      <div class="name"><b>${listener}</b><small>${details}</small></div>
+    </li>
+  `;
+}
+
 /** One for all the listeners that take it, and one for each if they are several. */
 function replayButtons({ id, event_type, filtered }: EventStory, visit: Visit): Html {
   const takers = visit.status.listeners
@@ -111,9 +125,10 @@ function replayButtons({ id, event_type, filtered }: EventStory, visit: Visit): 
 export default async function event(visit: Visit): Promise<Content> {
   const story = await visit.backend.history.show(visit.params.id);
   if (!story) throw new NotFound("there is no such event, or it is past the retention");
-  const { id, outcome, received_at, identifier, payload, deliveries, filtered } = story;
+  const { id, outcome, received_at, identifier, payload, deliveries, filtered, groups = [] } = story;
   const json = apiPath(id);
   const steps = [
+    ...groups.map(groupRow),
     ...deliveries.map((each, place) => deliveryRow(each, place, id, visit)),
     ...filtered.map(rejectionRow),
   ];

@@ -2,6 +2,7 @@ import { html } from "hono/html";
 import { evidentProblems } from "../../../status/gather.ts";
 import { card, type Html, icon, worstFirst } from "../parts.ts";
 import { deliverySection } from "../sections/deliveries.ts";
+import { groupSection } from "../sections/groups.ts";
 import { hookSection } from "../sections/hooks.ts";
 import { listenerSection } from "../sections/listeners.ts";
 import { parkedSection } from "../sections/parked.ts";
@@ -19,6 +20,7 @@ const SECTIONS = [
   probeSection,
   waitingSection,
   parkedSection,
+  groupSection,
   hookSection,
   scheduleSection,
   deliverySection,
