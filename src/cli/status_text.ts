@@ -99,6 +99,12 @@ export function statusText(
       "RUNNING SINCE": ({ running_since = null }) => seconds(running_since),
       "PING DUE": ({ ping_due = null }) => seconds(ping_due),
     }),
+    section(probes.filter(({ next_reminder }) => next_reminder), {
+      "INCIDENT": ({ incident_id }) => incident_id,
+      "POD": ({ pod }) => pod,
+      "PROBE": ({ probe }) => probe,
+      "NEXT REMINDER": ({ next_reminder = null }) => seconds(next_reminder),
+    }),
     section(maintenance, {
       "MAINTENANCE OF": ({ services }) => services.join(" "),
       "CRON": ({ cron }) => cron,

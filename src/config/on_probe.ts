@@ -3,6 +3,7 @@ import { BellhopError, reasonOf } from "../util/errors.ts";
 import {
   anyObject,
   converted,
+  duration,
   type Field,
   filledText,
   flag,
@@ -20,6 +21,7 @@ import { isObject, type JsonObject, parseJson } from "../util/json.ts";
 import { didYouMean } from "../util/spelling.ts";
 import { readText } from "../io/files.ts";
 import type { Header } from "../io/http.ts";
+import { rateField } from "../triggers/kind.ts";
 import { headerValues, httpUrl } from "./addresses.ts";
 import { count } from "./quantities.ts";
 
@@ -36,6 +38,11 @@ export interface Target {
   readonly attempts: number;
   readonly retryFor?: number;
   readonly followRedirects: boolean;
+  /** The least time between two attempts at its URL. */
+  readonly rate?: number;
+  /** These two are for failures. */
+  readonly after?: number;
+  readonly repeat?: number;
 }
 
 /** A file, or the text itself. */
@@ -71,7 +78,10 @@ export function targetName({ id }: Target, slot: Slot, index: number): string {
   return id ?? `${slot}[${index}]`;
 }
 
-function targetField(assets: Assets): Field<Target> {
+const timing = { after: optional(duration), repeat: optional(positiveDuration) };
+const FOR_FAILURES = "applies only to a failure target";
+
+function targetField(assets: Assets, slot: Slot): Field<Target> {
   const fields = mapping({
     id: optional(filledText),
     url: secret(httpUrl),
@@ -86,14 +96,32 @@ function targetField(assets: Assets): Field<Target> {
     attempts: withDefault(count(1, 1_000_000), 3),
     retry_for: optional(positiveDuration),
     follow_redirects: withDefault(flag, false),
+    rate: optional(rateField),
+    ...(slot === "failure" ? timing : {}) as typeof timing,
   }, {
+    misplaced: { after: FOR_FAILURES, repeat: FOR_FAILURES },
     check({ body, file }, report) {
       if (body !== undefined && file !== undefined) report([], "body and file are mutually exclusive");
     },
   });
   return converted(
     fields,
-    ({ id, url, method, headers, body = {}, file, attempts, retry_for, follow_redirects }) => ({
+    (
+      {
+        id,
+        url,
+        method,
+        headers,
+        body = {},
+        file,
+        attempts,
+        retry_for,
+        follow_redirects,
+        rate,
+        after,
+        repeat,
+      },
+    ) => ({
       id,
       url,
       method,
@@ -102,17 +130,21 @@ function targetField(assets: Assets): Field<Target> {
       attempts,
       retryFor: retry_for,
       followRedirects: follow_redirects,
+      rate,
+      after,
+      repeat,
     }),
   );
 }
 
 export function onProbeField(assets: Assets): Field<Record<Slot, Target[]>> {
-  const slot = withDefault(
-    converted(oneOrMany(targetField(assets)), (targets) => {
-      const ids = targets.flatMap(({ id }) => id ?? []);
-      return new Set(ids).size === ids.length ? targets : refuse("has two targets with one id");
-    }),
-    [],
-  );
-  return mapping({ failure: slot, recovery: slot });
+  const slot = (name: Slot): Field<Target[]> =>
+    withDefault(
+      converted(oneOrMany(targetField(assets, name)), (targets) => {
+        const ids = targets.flatMap(({ id }) => id ?? []);
+        return new Set(ids).size === ids.length ? targets : refuse("has two targets with one id");
+      }),
+      [],
+    );
+  return mapping({ failure: slot("failure"), recovery: slot("recovery") });
 }

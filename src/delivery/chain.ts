@@ -32,12 +32,20 @@ function stallLimit({ spec: { settings: { type, rate = 0 } }, longestSuccess }: 
   return Math.max(type === "command" ? 10 * MINUTE : 15 * SECOND, 2 * longestSuccess, 2 * rate);
 }
 
-function policyOf({ settings, retryDelay }: TriggerSpec, action: Action, clock: Clock): RetryPolicy {
+const sharedPacers = new WeakMap<object, RetryPolicy["pace"]>();
+
+function policyOf(
+  { settings, retryDelay, pacedWith = {} }: TriggerSpec,
+  action: Action,
+  clock: Clock,
+): RetryPolicy {
   const { retries, timeout, rate } = settings;
   return {
     attempts: retries + 1,
     timeout,
-    pace: rate === undefined ? undefined : pacer(rate, clock),
+    pace: rate === undefined
+      ? undefined
+      : sharedPacers.getOrInsertComputed(pacedWith, () => pacer(rate, clock)),
     reserve: action.reserve?.bind(action),
     delay: (failure, retry) =>
       retryDelay?.(retry) ?? (isRetried(failure, settings) ? backoff(retry, clock) : undefined),

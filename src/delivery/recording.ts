@@ -52,9 +52,10 @@ export function sequencePlace(sequence: Sequence): NotePlace {
   return [sequenceKey(sequence), typeof sequence === "number" ? sequence : String(sequence)];
 }
 
-/** An alert goes out before its transition has a sequence. */
+/** An alert goes out before its transition has a sequence. A failure's repeats are noted with it. */
 export function alertPlace({ payload }: Pick<Notification, "payload">): NotePlace {
-  const id = asText(valueAt(payload, ["transition_id"]) ?? "");
+  const isFailure = valueAt(payload, ["transition"]) === "failure";
+  const id = asText(valueAt(payload, [isFailure ? "incident_id" : "transition_id"]) ?? "");
   return [`alert-${id}`, id];
 }
 

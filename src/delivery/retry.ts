@@ -21,6 +21,8 @@ export interface RetryPolicy {
 export interface RetryHooks {
   /** False holds the next attempt back, and ends the loop. */
   mayAttempt?(): boolean;
+  /** Asked before each attempt. True ends the loop as a stop does. */
+  isObsolete?(): Promise<boolean>;
   mayRetry?(failure: AttemptFailed): boolean;
   /** Gives the next attempt something to fill in. */
   newReport?(): AttemptReport;
@@ -87,7 +89,7 @@ export async function retry(
     const began = clock.elapsed();
     let failure: AttemptFailed;
     try {
-      if (stop.aborted) return { status: "interrupted" };
+      if (stop.aborted || (hooks.isObsolete && await hooks.isObsolete())) return { status: "interrupted" };
       if (hooks.mayAttempt?.() === false) return { status: "held", attempts: attempts - 1 };
       await (timeout === undefined
         ? attempt()

@@ -15,7 +15,14 @@ import type { Announce } from "./outage_teller.ts";
 import type { Owner, Route } from "./owner.ts";
 import type { Failure } from "./parked.ts";
 import { recordDelivery } from "./recording.ts";
-import { type Delivery, type Result, runSteps, type StepContext, type Wait } from "./steps.ts";
+import {
+  type Delivery,
+  type Obsolescence,
+  type Result,
+  runSteps,
+  type StepContext,
+  type Wait,
+} from "./steps.ts";
 import { type Turn, WaitList } from "./wait_list.ts";
 import { routingOf, WaitRows } from "./wait_rows.ts";
 import type { Waiting } from "./waiting.ts";
@@ -32,6 +39,8 @@ export interface SchedulerOptions {
   readonly announce?: Announce;
   readonly observe?: DeliveryObserver;
   readonly history?: HistoryWriter;
+  /** An obsolete delivery is dropped before its next attempt. */
+  readonly obsolescence?: Obsolescence;
   /** For each notification that a stop or a failure cut off, its next trigger. A later scheduler reads it. */
   readonly resumePoints?: Map<Sequence, ListRef>;
 }
@@ -79,7 +88,7 @@ export class Scheduler {
   }
 
   #configure(): void {
-    const { owner, runtime, options: { stop, observe, history } } = this;
+    const { owner, runtime, options: { stop, observe, history, obsolescence } } = this;
     // A trigger that cannot open says so now.
     if (owner.kind === "trigger") this.#chains.get(owner.routeOf(), runtime);
     this.#replaced = new AbortController();
@@ -87,6 +96,7 @@ export class Scheduler {
       clock: runtime.clock,
       waiting: this.#list,
       history,
+      obsolescence,
       stop: AbortSignal.any([stop, this.#replaced.signal]),
       emit(event, subject): void {
         const record = logRecordOf(event, subject);
@@ -129,7 +139,23 @@ export class Scheduler {
       JSON.stringify(row.ref.list) !== JSON.stringify(this.owner.routeOf(routingOf(row)).shapes())
     ).toArray();
     if (changed.length > 0) this.#list.destinations.hurry();
-    for (const { id, heldBy } of changed) if (!heldBy) this.#list.amend(id, () => ({ due: 0 }));
+    for (const row of changed) this.hurry(row);
+  }
+
+  /** Makes a waiting delivery due, unless it waits out an outage. */
+  hurry({ id, heldBy, due }: Waiting): void {
+    if (!heldBy && due > 0) this.#list.amend(id, () => ({ due: 0 }));
+  }
+
+  /** The deliveries that wait, as far as the journal can say. */
+  async waiting(): Promise<Waiting[]> {
+    await this.#list.timers.sync().catch(() => {});
+    return [...this.#list.rows.values()];
+  }
+
+  /** The trigger that a waiting delivery is at, in today's config. */
+  targetOf(row: Waiting): number | undefined {
+    return relocate(row.ref, this.owner.routeOf(routingOf(row)).shapes());
   }
 
   /**
@@ -218,7 +244,7 @@ export class Scheduler {
     if (result.status === "done") emit({ type: "done" }, delivery);
     else if (result.status === "failed" && this.#parks(route)) {
       await this.#park(delivery, result.index, failureOf(delivery, result));
-    } else {
+    } else if (result.status === "failed" || !result.isObsolete) {
       const { index } = result;
       const ref = refTo(route.shapes(), index);
       // A reload has come meanwhile, and its config gets a try.

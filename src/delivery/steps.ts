@@ -1,6 +1,7 @@
 // Takes one delivery through its triggers, until it is done, has failed or has to wait.
 import type { AttemptReport } from "../io/tail.ts";
 import { AttemptFailed } from "../model/failure.ts";
+import type { Notification } from "../model/notification.ts";
 import type { HistoryWriter } from "../store/history_writer.ts";
 import type { Clock } from "../util/clock.ts";
 import { MINUTE } from "../util/duration.ts";
@@ -25,7 +26,7 @@ export type Wait = Pick<Waiting, "reason" | "attempts" | "waits" | "since" | "un
 
 export type Result =
   | { readonly status: "done" }
-  | { readonly status: "interrupted"; readonly index: number }
+  | { readonly status: "interrupted"; readonly index: number; readonly isObsolete?: boolean }
   | { readonly status: "waiting"; readonly index: number; readonly wait: Wait }
   | {
     readonly status: "failed";
@@ -34,11 +35,15 @@ export type Result =
     readonly attempts: number;
   };
 
+/** For a notification that may lose its point before it is delivered, the way to ask whether it has. */
+export type Obsolescence = (notification: Notification) => (() => Promise<boolean>) | undefined;
+
 export interface StepContext {
   readonly clock: Clock;
   readonly waiting: WaitList;
   readonly emit: DeliveryObserver;
   readonly history?: HistoryWriter;
+  readonly obsolescence?: Obsolescence;
   /** Honoured between attempts. */
   readonly stop: AbortSignal;
 }
@@ -65,11 +70,17 @@ export async function runSteps(
       onAttempt: (ms, failure) => emit({ type: "attempt", index, ms, failure, report }, delivery),
       onRetry: (failure, wait) => emit({ type: "retrying", index, failure, wait }, delivery),
     };
+    let isObsolete = false;
+    const ask = isRetry ? undefined : context.obsolescence?.(notification);
+    if (ask) hooks.isObsolete = async () => isObsolete = await ask();
     // Somebody is waiting for the answer, and voodu's pauses are long.
     if (isRetry && kind === "on_probe") hooks.mayRetry = () => false;
     const outcome = await (retry_for && !isRetry
       ? runOrWait(delivery, index, chain, hooks, context)
       : chain.run(index, notification, stop, hooks) as Promise<StepOutcome>);
+    if (isObsolete) {
+      return { status: "interrupted", index, isObsolete };
+    }
     const ms = clock.elapsed() - began;
     if (outcome.status === "delivered") {
       emit({ type: "delivered", index, ms }, delivery);

@@ -20,7 +20,8 @@ import { GROUPS, type Head } from "../listener/groups/head.ts";
 import { failedCondition } from "../listener/listener.ts";
 import { type Notification, parseSequence, type Sequence } from "../model/notification.ts";
 import { transitionOf } from "../probes/alert_routes.ts";
-import { OUTBOX } from "../probes/state_store.ts";
+import { OUTBOX, stateTable } from "../probes/state_store.ts";
+import { seriesKey, type Transition } from "../probes/transition.ts";
 import { readersOf, registered } from "../store/config_registry.ts";
 import type { Received } from "../store/history.ts";
 import { type ReaderStart, startOf } from "../store/reader_starts.ts";
@@ -199,6 +200,10 @@ export class EvidenceReader {
     evidence.notes.push(...notes.filter(([heading, note]) => isOurs(heading) && note[2] >= joinedAt - 1));
   }
 
+  async #isOpen(failure: Transition): Promise<boolean> {
+    return (await stateTable(this.journal).get(seriesKey(failure)))?.incident === failure.incident_id;
+  }
+
   async #ofAlert(notification: Notification): Promise<Evidence[]> {
     const transition = transitionOf(notification);
     const [listener, place, slot] = [serviceKey(transition), alertPlace(notification), transition.transition];
@@ -211,8 +216,11 @@ export class EvidenceReader {
       !isQueued && known.length + notes.length === 0 && (this.journal.history.isOn || targets.length === 0)
     ) return [];
     const triggers = targets.map((target, index) => targetName(target, slot, index));
+    const late = this.journal.history.isOn ? triggers.filter((_, index) => targets[index].after) : [];
+    const isOpen = late.length > 0 && await this.#isOpen(transition);
+    const deferred = { triggers: late, outcome: isOpen ? "pending" : "dropped" } as const;
     const progress = isQueued ? "unfinished" : "finished";
-    return [{ listener, notes, rows: known, progress, triggers, isAlert: true }];
+    return [{ listener, notes, rows: known, progress, triggers, isAlert: true, deferred }];
   }
 }
 

@@ -25,6 +25,8 @@ export interface Evidence {
   group?: GroupLink;
   /** An alert's targets do not wait for each other. */
   isAlert: boolean;
+  /** The targets with `after`, and what became of those that have had no attempt. */
+  deferred?: { readonly triggers: readonly string[]; readonly outcome: "pending" | "dropped" };
 }
 
 export interface ListenerStory {
@@ -82,7 +84,7 @@ function readNotes(notes: Evidence["notes"]): Reading {
 
 /** Undefined if the listener had nothing to do with it. */
 export function storyOf(evidence: Evidence): ListenerStory | undefined {
-  const { listener, notes, rows, progress, isAlert } = evidence;
+  const { listener, notes, rows, progress, isAlert, deferred } = evidence;
   const reading = readNotes(notes);
   for (const row of rows) {
     Object.assign(stepOf(reading, row.trigger), { row, outcome: isWaiting(row) ? "waiting" : "parked" });
@@ -106,7 +108,9 @@ export function storyOf(evidence: Evidence): ListenerStory | undefined {
   const deliveries = names.map((trigger, index): DeliveryStory => {
     const { attempts, row, outcome: known } = steps.get(trigger) ?? { attempts: [] };
     const later = outcome === "delivered" || outcome === "dropped" ? outcome : "pending";
-    const presumed = isAlert
+    const presumed = deferred?.triggers.includes(trigger) && attempts.length === 0
+      ? deferred.outcome
+      : isAlert
       ? (isAllDropped ? "dropped" : byProgress)
       : index < reached
       ? "delivered"

@@ -74,11 +74,30 @@ async function send(
   }
 }
 
-function triggerOf(target: Target, name: string, limits: KeyedSemaphore): TriggerSpec {
+/** By URL. The limit is the receiver's, so the slowest rate holds for all that is sent there. */
+type Paces = ReadonlyMap<string, { readonly rate: number }>;
+
+function pacesOf(targets: Iterable<Target>): Paces {
+  const paces = new Map<string, { rate: number }>();
+  for (const { url, rate } of targets) {
+    if (rate && rate > (paces.get(url)?.rate ?? 0)) paces.set(url, { rate });
+  }
+  return paces;
+}
+
+function triggerOf(target: Target, name: string, limits: KeyedSemaphore, paces: Paces): TriggerSpec {
   const { origin } = new URL(target.url);
+  const pace = paces.get(target.url);
   return {
     name,
-    settings: { type: "webhook", retries: target.attempts - 1, required: true, retry_for: target.retryFor },
+    settings: {
+      type: "webhook",
+      retries: target.attempts - 1,
+      required: true,
+      retry_for: target.retryFor,
+      ...pace,
+    },
+    pacedWith: pace,
     retryDelay: (retry) => DELAYS[retry] ?? LATER_DELAY,
     describe: () => [],
     open: (runtime) => ({
@@ -93,7 +112,7 @@ function targetsOf({ onProbe }: Service): Target[] {
 }
 
 /** A URL is a secret. */
-function digest(url: string): string {
+export function digest(url: string): string {
   return sha256(url).slice(0, 16);
 }
 
@@ -107,14 +126,23 @@ export function targetShapes(targets: readonly Target[]): Shape[] {
   return targets.map((target) => shapeOf("webhook", target.id, JSON.stringify(target)));
 }
 
-function routeOf(service: Service, slot: Slot, limits: KeyedSemaphore): Route {
+/** A mark tells a target from one that a reload has moved into its place. */
+export function marksOf({ onProbe }: Service, slot: Slot): string[] {
+  return onProbe[slot].map((target, index) =>
+    target.id ?? `${targetName(target, slot, index)} ${shapeOf("webhook", undefined, target.url).fingerprint}`
+  );
+}
+
+function routeOf(service: Service, slot: Slot, limits: KeyedSemaphore, paces: Paces): Route {
   const targets = service.onProbe[slot];
   const mayWait = targetsOf(service).some(({ retryFor }) => retryFor);
   return {
     kind: "on_probe",
     name: serviceKey(service),
     named: true,
-    triggers: targets.map((target, index) => triggerOf(target, targetName(target, slot, index), limits)),
+    triggers: targets.map((target, index) =>
+      triggerOf(target, targetName(target, slot, index), limits, paces)
+    ),
     shapes: () => targetShapes(targets),
     destinationOf: (index) => digest(targets[index].url),
     orderKey: (notification, index) =>
@@ -130,6 +158,7 @@ export function alertOwner(services: ReadonlyMap<string, Service>, limits = orig
   const urls = new Set(
     services.values().flatMap(targetsOf).filter(({ retryFor }) => retryFor).map(({ url }) => url),
   );
+  const paces = pacesOf(services.values().flatMap(targetsOf));
   const destinations = new Set(urls.values().map(digest));
   return {
     id: `alerts ${digest([...services.keys()].sort().join(" "))}`,
@@ -140,7 +169,10 @@ export function alertOwner(services: ReadonlyMap<string, Service>, limits = orig
     routeOf(notification): Route {
       const transition = transitionOf(notification!);
       const [key, slot] = [serviceKey(transition), transition.transition];
-      return routes.getOrInsertComputed(`${key} ${slot}`, () => routeOf(services.get(key)!, slot, limits));
+      return routes.getOrInsertComputed(
+        `${key} ${slot}`,
+        () => routeOf(services.get(key)!, slot, limits, paces),
+      );
     },
     owns: (entry) =>
       entry.type === "outage"

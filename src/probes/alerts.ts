@@ -4,20 +4,21 @@ import { SECOND } from "../util/duration.ts";
 import { reasonOf } from "../util/errors.ts";
 import { KeyedMutex } from "../util/keyed_mutex.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
-import { shapeOf } from "../delivery/list_ref.ts";
 import { outageAnnouncer } from "../delivery/own_events.ts";
-import { type Owner, triggerName } from "../delivery/owner.ts";
+import { type Owner, type Route, triggerName } from "../delivery/owner.ts";
 import { parkDelivery } from "../delivery/parking.ts";
+import { alertPlace, recordDropped } from "../delivery/recording.ts";
 import { Scheduler, UNPARKED_DELAY } from "../delivery/scheduler.ts";
 import { descriptorBudget } from "../io/descriptors.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Notification } from "../model/notification.ts";
 import { NO_LEASE } from "../store/memory.ts";
 import { JournalUnavailable, type Lease } from "../store/store.ts";
-import { alertOwner, originLimits, transitionOf } from "./alert_routes.ts";
+import { alertOwner, marksOf, originLimits, transitionOf } from "./alert_routes.ts";
+import { type Admission, Reminders } from "./reminders.ts";
 import { dropRemovedAlerts } from "./removed_alerts.ts";
 import type { Alert, ProbeStateStore } from "./state_store.ts";
-import { type Transition, transitionEntry } from "./transition.ts";
+import { isRepeat, type Transition, transitionEntry } from "./transition.ts";
 
 interface SenderOptions {
   /** Lets the running attempts finish, and leaves the rest stored. */
@@ -48,6 +49,9 @@ export class AlertSender {
   /** How many deliveries failed for good. */
   undelivered = 0;
   #setup: Setup;
+  #reminders: Reminders;
+  /** A run from cron looks at them once, after its samples. */
+  #hasReminded = false;
   #limits = originLimits();
   /** The alerts under way, by id. */
   #sending = new Map<string, Promise<void>>();
@@ -73,6 +77,10 @@ export class AlertSender {
       store: journal,
       once: options.finished !== undefined,
       history: journal.history,
+      obsolescence: (notification) => {
+        const transition = transitionOf(notification);
+        return isRepeat(transition) ? () => this.#reminders.isObsolete(transition) : undefined;
+      },
       announce: outageAnnouncer(journal),
       park: (notification, failure) =>
         parkDelivery(journal, runtime.clock, notification, failure).catch((error) => {
@@ -91,6 +99,13 @@ export class AlertSender {
         options.observe?.(event, subject);
       },
     });
+    this.#reminders = new Reminders(
+      stateStore,
+      this.scheduler,
+      runtime.clock,
+      services,
+      this.#setup.owner.id,
+    );
   }
 
   #setUp(services: ReadonlyMap<string, Service>, runtime: Runtime): Setup {
@@ -104,6 +119,7 @@ export class AlertSender {
     this.#setup.replaced.abort();
     this.#setup = this.#setUp(services, runtime);
     this.scheduler.reconfigure(this.#setup.owner, runtime);
+    this.#reminders.reconfigure(services, this.#setup.owner.id);
     this.scheduler.flush();
     this.stateStore.queued.notify();
   }
@@ -114,20 +130,30 @@ export class AlertSender {
     for (const signal of [stop, finished]) signal?.addEventListener("abort", () => queued.notify());
     // While we hold a lease, other processes leave their alerts to us.
     // So the last look comes after the last send.
-    const isDone = (): boolean => Boolean(finished?.aborted) && this.#sending.size === 0;
+    const isDone = (): boolean => this.#hasReminded && this.#sending.size === 0;
     while (!stop.aborted && !this.#hasGivenUp) {
       const [wasDone, began, woken] = [isDone(), clock.elapsed(), new AbortController()];
       queued.wait(woken.signal).then(() => woken.abort());
+      await this.#remind();
       await this.#startWaiting(this.#setup).catch((error) => this.#warn(error));
       if (wasDone && isDone()) break;
+      if (isDone()) woken.abort();
       // A long outbox is not read again for each alert that joins it.
       await sleep(clock, Math.min(POLL_INTERVAL, 4 * (clock.elapsed() - began)), stop);
       await sleep(clock, POLL_INTERVAL, woken.signal);
       woken.abort();
     }
     await Promise.all(this.#sending.values());
+    await this.#reminders.close();
     await this.scheduler.drain();
     await this.scheduler.close();
+  }
+
+  async #remind(): Promise<void> {
+    const { finished } = this.options;
+    if (finished && (!finished.aborted || this.#hasReminded)) return;
+    const hasLooked = await this.#reminders.queueDue().catch((error) => this.#warn(error));
+    if (finished) this.#hasReminded = hasLooked !== false;
   }
 
   /** Resolves once each target of this alert has had an attempt, or after `limit` milliseconds. */
@@ -164,15 +190,25 @@ export class AlertSender {
       const alert = release && await stateStore.outbox.get(id);
       if (!release) sentByOthers.add(service);
       else if (!alert) await release();
-      else this.#sending.set(id, this.#seeThrough(alert, setup, release));
+      else {
+        const admission = await this.#reminders.admit(alert, service);
+        this.#sending.set(
+          id,
+          this.#seeThrough(id, () => this.#send(id, alert, admission, setup), setup, release),
+        );
+      }
     }
     if (this.#tidied !== setup) await dropRemovedAlerts(stateStore, setup.services, setup.runtime.log);
     this.#tidied = setup;
   }
 
-  async #seeThrough(alert: Alert, setup: Setup, release: () => Promise<void>): Promise<void> {
-    const id = alert.transition.transition_id;
-    await this.#send(alert, setup).catch((error) => this.#warn(error));
+  async #seeThrough(
+    id: string,
+    send: () => Promise<void>,
+    setup: Setup,
+    release: () => Promise<void>,
+  ): Promise<void> {
+    await send().catch((error) => this.#warn(error));
     await release().catch((error) => this.#warn(error));
     this.#awaitingTry.get(id)?.abort();
     this.#untried.delete(id);
@@ -203,26 +239,33 @@ export class AlertSender {
     };
   }
 
-  async #send({ transition, settled, order }: Alert, setup: Setup): Promise<void> {
-    const id = transition.transition_id;
+  async #send(
+    id: string,
+    { transition, settled, order, target }: Alert,
+    { targets, stored }: Admission,
+    setup: Setup,
+  ): Promise<void> {
     const notification = { ...transitionEntry(transition), sequence: 0 };
     const route = setup.owner.routeOf(notification);
-    // A mark tells a target from one that a reload has moved into its place.
-    const marks = setup.services.get(route.name)!.onProbe[transition.transition].map(({ id, url }, index) =>
-      id ?? `${triggerName(route.triggers[index], index)} ${shapeOf("webhook", undefined, url).fingerprint}`
-    );
-    const unsettled = new Set(marks.keys().filter((index) => !settled.includes(marks[index])));
+    const marks = marksOf(setup.services.get(route.name)!, transition.transition);
+    const unsettled = new Set(targets.filter((index) => !settled.includes(marks[index])));
     this.#untried.set(id, new Set(unsettled));
-    const record = (change: (old: Alert) => Alert): Promise<unknown> =>
-      this.stateStore.outbox.update(id, (old) => old && unsettled.size > 0 ? change(old) : undefined);
+    if (unsettled.size === 0) this.#awaitingTry.get(id)?.abort();
+    if (transition.transition === "recovery") this.#notePassedOver(notification, route, targets);
+    const record = async (change: (old: Alert) => Alert): Promise<void> => {
+      if (stored) await stored;
+      await this.stateStore.outbox.update(id, (old) => old && unsettled.size > 0 ? change(old) : undefined);
+    };
     const settle = async (index: number): Promise<void> => {
+      // Whoever sends the recovery must know that this URL may have heard of the failure.
+      if (target !== undefined) await stored;
       if (!await this.#deliver(notification, index, order, setup)) return;
       unsettled.delete(index);
       // Its notes go with the write below: once it has left the outbox, only they say that it was sent.
       this.stateStore.journal.history.settle();
       await record((old) => ({ ...old, settled: [...old.settled, marks[index]] }));
     };
-    // A reload may have left it no targets.
+    // Its targets may all have `after`, or a reload may have left it none.
     if (unsettled.size === 0) await record((old) => old);
     // At one receiver a series' alerts take turns. The targets of one alert never wait for each other.
     await Promise.all(
@@ -230,6 +273,17 @@ export class AlertSender {
         [key, indexes],
       ) => this.#perReceiver.take(key, () => Promise.all(indexes.map(settle)))),
     );
+  }
+
+  /** Without this, the history would say that a recovery reached the targets that it left out. */
+  #notePassedOver(notification: Notification, { name, triggers }: Route, sent: readonly number[]): void {
+    const about = { listener: name, event: notification.event_type, place: alertPlace(notification) };
+    const left = triggers.flatMap((spec, index) =>
+      sent.includes(index) ? [] : { ...about, trigger: triggerName(spec, index) }
+    );
+    if (left.length > 0) {
+      recordDropped(this.stateStore.journal.history, left).catch((error) => this.#warn(error));
+    }
   }
 
   /** False if it has to stay in the outbox. */

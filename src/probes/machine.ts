@@ -13,6 +13,8 @@ export interface Unpublished {
   readonly order: number;
   readonly at: number;
   readonly by: string;
+  /** The open incident that a second reported failure takes the place of. */
+  readonly replaces?: string;
   readonly isQueued?: boolean;
   /** The incident that a recovery ends. */
   readonly ends?: EndedIncident;
@@ -189,12 +191,13 @@ function announce(state: ProbeState, given: Transition, at: number, by: string):
   const isFailure = given.transition === "failure";
   const id = given.transition_id;
   const transition = { ...given, incident_id: isFailure ? id : state.incident ?? given.incident_id };
+  const replaces = isFailure && state.incident;
   const order = state.transitions + 1;
   return {
     ...remember(state, id),
     incident: isFailure ? id : undefined,
     transitions: order,
-    unpublished: [...state.unpublished, { transition, order, at, by }],
+    unpublished: [...state.unpublished, { transition, order, at, by, ...replaces && { replaces } }],
   };
 }
 

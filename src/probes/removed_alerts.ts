@@ -5,10 +5,11 @@ import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
 import { registered } from "../store/config_registry.ts";
 import type { Log } from "../util/log.ts";
 import { plural } from "../util/text.ts";
+import { type Reminder, REMINDERS } from "./reminder_times.ts";
 import type { ProbeStateStore } from "./state_store.ts";
 import { transitionEntry } from "./transition.ts";
 
-/** Drops the unsent alerts of the services that neither `ours` nor any other config file has. */
+/** Drops the unsent alerts and the reminders of the services that neither `ours` nor any other config file has. */
 export async function dropRemovedAlerts(
   { journal, outbox }: ProbeStateStore,
   ours: ReadonlyMap<string, unknown>,
@@ -28,8 +29,14 @@ export async function dropRemovedAlerts(
         : []
     ),
   ].filter(({ service }) => !ours.has(service));
-  if (foreign.length === 0) return;
+  const reminders = (await journal.timers.list<Reminder>(REMINDERS))
+    .filter(([, { transition }]) => !ours.has(serviceKey(transition)));
+  if (foreign.length + reminders.length === 0) return;
   const known = new Set((await registered(journal, "services")).map(serviceKey));
+  await Promise.all(
+    reminders.filter(([, { transition }]) => !known.has(serviceKey(transition)))
+      .map(([id]) => journal.records.table(REMINDERS).update(id, () => undefined)),
+  );
   for (const [service, alerts] of Map.groupBy(foreign, (alert) => alert.service)) {
     if (known.has(service)) continue;
     await recordDropped(

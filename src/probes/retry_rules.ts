@@ -118,7 +118,8 @@ export class AlertRules implements KindRules {
     const meant = service.onProbe.failure.flatMap((target, index) =>
       receiverOf(service, target) === receiver ? index : []
     );
-    if (meant.length === 0) return undefined;
+    // A repeat may have got through where the failure did not.
+    if (meant.length === 0 || meant.some((index) => service.onProbe.failure[index].repeat)) return undefined;
 
     const incident = incidentKey(transition);
     const members = [own];

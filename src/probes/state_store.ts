@@ -30,6 +30,11 @@ export interface Alert {
   readonly order: number;
   /** The `mark` of each delivery that is done with. */
   readonly settled: readonly string[];
+  /** These two are as in `Unpublished`. */
+  readonly at?: number;
+  readonly replaces?: string;
+  /** Present for a reminder, which goes to one target: its `targetKeys`. */
+  readonly target?: string;
 }
 
 type Change = (state: ProbeState) => ProbeState;
@@ -50,7 +55,7 @@ export function stateTable(journal: Store): Table<ProbeState> {
  */
 export class ProbeStateStore {
   readonly worker = crypto.randomUUID().slice(0, 8);
-  /** Keyed by transition id. */
+  /** Keyed by transition id, and a reminder by its incident and target. */
   readonly outbox: MemoryFallbackTable<Alert>;
   readonly queued = new Wakeup();
   /** A reload replaces them. */
@@ -65,6 +70,8 @@ export class ProbeStateStore {
    * A series remembers only its own newest.
    */
   #reported = new Map<string, number>();
+  /** The series in whose open incident this process has taken a reading. */
+  #seenDown = new Set<string>();
   #warnedAt = -Infinity;
 
   constructor(
@@ -103,6 +110,15 @@ export class ProbeStateStore {
     return this.update(series, (state) => state);
   }
 
+  /** As `stateOf`, but stores nothing for a series that has no state. */
+  peek(series: Series): Promise<ProbeState | undefined> {
+    return this.#states.get(seriesKey(series));
+  }
+
+  hasSeenDown(series: Series): boolean {
+    return this.#seenDown.has(seriesKey(series));
+  }
+
   /** Changes a state, and publishes the transition that is then due, unless its service is silenced. */
   async observe(series: Series, kind: string, change: Change, durable = false): Promise<ProbeState> {
     let state = await this.update(series, change, durable);
@@ -112,6 +128,8 @@ export class ProbeStateStore {
         (old) => declare(old, series, kind, this.runtime.clock.now(), this.worker),
       );
     }
+    if (state.incident) this.#seenDown.add(seriesKey(series));
+    else if (this.#seenDown.size > 0) this.#seenDown.delete(seriesKey(series));
     if (state.unpublished.some((each) => this.#isOurs(each))) {
       await this.#publish(series).catch((error) => {
         if (!(error instanceof JournalUnavailable)) throw error;
@@ -181,9 +199,7 @@ export class ProbeStateStore {
       const due = unpublished.slice(0, unpublished.findLastIndex((each) => this.#isOurs(each)) + 1);
       if (due.length === 0) return;
       const last = due.at(-1)!.order;
-      for (const { transition, order } of due.filter(({ isQueued }) => !isQueued)) {
-        await this.#enqueue(transition, order);
-      }
+      for (const each of due.filter(({ isQueued }) => !isQueued)) await this.#enqueue(each);
       try {
         await storeIncidents(this.journal, series, due);
         await this.journal.log.append(due.map(({ transition }) => transitionEntry(transition)), {
@@ -197,12 +213,12 @@ export class ProbeStateStore {
     });
   }
 
-  async #enqueue(transition: Transition, order: number): Promise<void> {
+  async #enqueue({ transition, order, at, replaces }: Unpublished): Promise<void> {
     const { pod, probe, reason, transition_id, transition: slot } = transition;
     const message = slot === "failure" ? `${pod} ${probe} failed: ${reason}` : `${pod} ${probe} recovered`;
     this.runtime.log(slot === "failure" ? "warn" : "info", `probe.${slot}`, message, { transition_id });
     if (!this.hasTargets(transition)) return;
-    await this.outbox.update(transition_id, (old) => old ?? { transition, order, settled: [] });
+    await this.outbox.update(transition_id, (old) => old ?? { transition, order, settled: [], at, replaces });
     this.queued.notify();
   }
 }

@@ -23,6 +23,11 @@ export interface Transition extends Series {
   readonly detail?: string;
 }
 
+/** Whether it is a failure that `repeat` tells again. */
+export function isRepeat({ transition, transition_id, incident_id }: Transition): boolean {
+  return transition === "failure" && transition_id !== incident_id;
+}
+
 export function seriesKey({ scope, name, pod, probe }: Series): string {
   return JSON.stringify([scope, name, pod, probe]);
 }

@@ -17,6 +17,7 @@ import { type Pause, pauseTable } from "../listener/pauses.ts";
 import { stateTable } from "../probes/state_store.ts";
 import { isReportedDown } from "../probes/machine.ts";
 import { maintenanceUntil } from "../probes/maintenance.ts";
+import { type Reminder, REMINDERS } from "../probes/reminder_times.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
 import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
 import { scheduleStatuses } from "./schedules.ts";
@@ -111,6 +112,10 @@ async function probeStatuses(
   const states = new Map(journal ? await stateTable(journal).list() : []);
   const isAnyKnown = services.length > 0 || states.size > 0;
   const silences = new Map(journal && isAnyKnown ? await silenceTable(journal).list() : []);
+  const isAnyDown = states.values().some(({ incident }) => incident);
+  const reminders = new Map(
+    journal && isAnyDown ? await journal.records.table<Reminder>(REMINDERS).list() : [],
+  );
   const shown = new Map<string, Series>();
   const runs = new Map<string, Pick<ProbeStatus, "running_since" | "ping_due">>();
   for (
@@ -132,6 +137,7 @@ async function probeStatuses(
   return [...shown].map(([key, series]): ProbeStatus => {
     const state = states.get(key);
     const window = windowEnds.get(serviceKey(series));
+    const reminder = reminders.get(state?.incident ?? "")?.next;
     const isDown = state !== undefined && isReportedDown(state);
     return {
       ...series,
@@ -139,6 +145,7 @@ async function probeStatuses(
       since: isoTime(isDown ? state.reportedAt ?? state.since : state?.since),
       reason: (isDown ? state.reportedReason : state?.reason) ?? "",
       incident_id: state?.incident ?? null,
+      ...reminder && { next_reminder: isoTime(reminder) },
       last_ping: isoTime(state?.pingedAt),
       ...runs.get(key),
       cert_expires_at: isoTime(state?.certExpiresAt),

@@ -63,6 +63,8 @@ export interface ProbeStatus {
   /** Why the last sample failed. Empty if it passed. */
   readonly reason: string;
   readonly incident_id: string | null;
+  /** Present while a target with `after` or `repeat` has more to get. A silence puts it off. */
+  readonly next_reminder?: string;
   readonly last_ping: string | null;
   /** Present from a job's `/start` until its next ping. */
   readonly running_since?: string;

@@ -77,6 +77,8 @@ export interface TriggerSpec extends Behaviour {
   readonly name?: string;
   /** Replaces the backoff, and makes `retries` apply to every failure. `retry` counts from 0. */
   retryDelay?(retry: number): number;
+  /** Triggers that give the same object share one `rate`. */
+  readonly pacedWith?: object;
 }
 
 /** Registers the secrets in a trigger's templates, which depend on the environment. */
@@ -97,13 +99,16 @@ function parseRate(written: string): number {
   return interval > 0 && interval < Infinity ? interval : refuse(RATE_RULE);
 }
 
+/** Gives the least time between two attempts. */
+export const rateField: Field<number> = converted(v.string(RATE_RULE), parseRate);
+
 /** The keys that every kind takes, besides `type`. */
 const commonFields = {
   id: optional(filledText),
   retries: withDefault(wholeNumber(0, 2 ** 32 - 1), 0),
   retry_for: optional(positiveDuration),
   required: withDefault(flag, true),
-  rate: optional(converted(v.string(RATE_RULE), parseRate)),
+  rate: optional(rateField),
 };
 
 /** A kind of trigger: the keys it takes besides the common ones, and what it makes of them. */

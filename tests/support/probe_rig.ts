@@ -16,7 +16,7 @@ class MemoryJournal {
   readonly log = this;
   readonly records = this;
   readonly leases = this;
-  readonly history = { isOn: false, settle: () => Promise.resolve() };
+  readonly history = { isOn: false, note() {}, now: () => 0, settle: () => Promise.resolve() };
   readonly timers: Timers;
   #followers = new Map<string, (key: string, value: unknown) => void>();
   #tables = new Map<string, Map<string, unknown>>();
@@ -109,7 +109,7 @@ export class Rig implements AsyncDisposable {
     } as unknown as Runtime;
   }
 
-  /** Starts a worker for the service shop/api, or reloads the one given. */
+  /** Starts a worker for the service shop/api or a list of services, or reloads the one given. */
   start(keys: object, prober?: Prober, maintenance: object[] = []): Prober {
     using space = new Workspace();
     const on_probe = {
@@ -117,7 +117,7 @@ export class Rig implements AsyncDisposable {
       recovery: { url: "http://127.0.0.1/recovery" },
     };
     const file = space.write("s.yaml", {
-      services: [{ scope: "shop", name: "api", on_probe, ...keys }],
+      services: [keys].flat().map((each) => ({ scope: "shop", name: "api", on_probe, ...each })),
       maintenance,
     });
     prober ??= new Prober(this.journal as unknown as Store, this.#runtime, () => {});
