@@ -17,7 +17,11 @@ export const SCHEMA_FILE = join(ROOT, "bellhop.schema.json");
 
 /** Says what the generator cannot see, because our schemas check it in code. */
 function refine({ valibotSchema, jsonSchema }: OverrideSchemaContext): JsonSchema | undefined {
-  if (valibotSchema.type === "loose_object") return { ...jsonSchema, additionalProperties: false };
+  if (valibotSchema.type === "loose_object") {
+    const isHeartbeat = Object.hasOwn(jsonSchema.properties ?? {}, "max_runtime");
+    const needs = isHeartbeat ? { anyOf: [{ required: ["every"] }, { required: ["cron"] }] } : {};
+    return { ...jsonSchema, additionalProperties: false, ...needs };
+  }
   // A count is a number, or text that turns into one.
   const [asNumber, asText] = (jsonSchema.anyOf ?? []) as JsonSchema[];
   if (asNumber?.type === "integer" && asText?.type === "integer") {
