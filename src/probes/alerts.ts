@@ -54,7 +54,7 @@ export class AlertSender {
   #hasReminded = false;
   #limits = originLimits();
   /** The alerts under way, by id. */
-  #sending = new Map<string, Promise<void>>();
+  #sending = new Map<string, { readonly setup: Setup; readonly done: Promise<void> }>();
   /** For each of them, the targets that have had no attempt. */
   #untried = new Map<string, Set<number>>();
   #awaitingTry = new Map<string, AbortController>();
@@ -143,7 +143,7 @@ export class AlertSender {
       await sleep(clock, POLL_INTERVAL, woken.signal);
       woken.abort();
     }
-    await Promise.all(this.#sending.values());
+    await Promise.all(this.#sending.values().map(({ done }) => done));
     await this.#reminders.close();
     await this.scheduler.drain();
     await this.scheduler.close();
@@ -181,21 +181,23 @@ export class AlertSender {
     await stateStore.releaseHeld().catch((error) => this.#warn(error));
     const waiting = (await stateStore.outbox.list()).sort(([, a], [, b]) => a.order - b.order);
     const sentByOthers = new Set<Service>();
-    for (const [id, { transition }] of waiting) {
-      const service = setup.services.get(serviceKey(transition));
+    for (const [id, listed] of waiting) {
+      const service = setup.services.get(serviceKey(listed.transition));
       if (setup.ended.aborted) return;
-      if (!service || this.#sending.has(id) || sentByOthers.has(service)) continue;
+      if (!service) continue;
+      const sending = this.#sending.get(id);
+      // An earlier config may yet leave it unsent, even when its lease is gone.
+      if (sending && sending.setup !== setup) sentByOthers.add(service);
+      if (sending || sentByOthers.has(service)) continue;
       const release = await this.#lease(serviceKey(service), setup);
       // It may have been sent since it was listed.
-      const alert = release && await stateStore.outbox.get(id);
+      const alert = release && await stateStore.outbox.get(id, listed);
       if (!release) sentByOthers.add(service);
       else if (!alert) await release();
       else {
         const admission = await this.#reminders.admit(alert, service);
-        this.#sending.set(
-          id,
-          this.#seeThrough(id, () => this.#send(id, alert, admission, setup), setup, release),
-        );
+        const done = this.#seeThrough(id, () => this.#send(id, alert, admission, setup), setup, release);
+        this.#sending.set(id, { setup, done });
       }
     }
     if (this.#tidied !== setup) await dropRemovedAlerts(stateStore, setup.services, setup.runtime.log);

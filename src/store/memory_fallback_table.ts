@@ -21,7 +21,9 @@ export class MemoryFallbackTable<Value> implements Pick<Table<Value>, "get" | "u
     }
   }
 
-  get(key: string): Promise<Value | undefined> {
+  /** `listed` is what `list` gave. Without it, a value that cannot be read just now may look deleted. */
+  get(key: string, listed?: Value): Promise<Value | undefined> {
+    if (!this.#lastStored.has(key) && !this.#unstored.has(key)) this.#stored(key, listed);
     return this.update(key, (value) => value);
   }
 
