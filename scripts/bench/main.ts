@@ -45,6 +45,9 @@ await runScript(async () => {
     newSite: () => new Site(command),
   };
   const command = await bellhopCommand(build.dir);
+  // Deno parses a script that it has not cached, which costs that one run tens of megabytes.
+  using firstRun = bench.newSite();
+  await firstRun.run(["--version"]);
 
   const lines: Line[] = [];
   const troubles: string[] = [];
