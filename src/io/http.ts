@@ -59,8 +59,9 @@ export function headerValue(headers: readonly Header[], lowerCaseName: string): 
 }
 
 /** Header values travel as bytes, one for each character, so UTF-8 has to be spelled out. */
-export function encodeHeader([name, value]: Header): Header {
-  if (/^[ -~]*$/.test(value)) return [name, value];
+export function encodeHeader(header: Header): Header {
+  if (/^[ -~]*$/.test(header[1])) return header;
+  const [name, value] = header;
   if (/[^\t -~\x80-\uffff]/.test(value)) {
     throw new BadRequest(`the ${name} header holds a line break or a control character`);
   }
@@ -176,7 +177,7 @@ export class HttpSender {
     try {
       const { method, headers, body } = request;
       const client = this.#fetchClient();
-      return await fetch(url, {
+      return await fetch(url.href, {
         method,
         headers: headers as Header[],
         body,

@@ -4,6 +4,7 @@ import { longestSecretBytes, redact } from "../model/secrets.ts";
 
 const TAIL_BYTES = 4096;
 const READ_BYTES = 64 * 1024;
+const EMPTY = new Uint8Array();
 const decoder = new TextDecoder();
 
 /** What came back from one attempt. The attempt fills it in as it goes, so a timeout leaves what had come. */
@@ -17,9 +18,7 @@ export interface AttemptReport {
 
 /** Keeps the last 4 KiB of whatever passes through, in constant memory, and gives it out redacted. */
 export class Tail {
-  // Made on first use: most tails stay empty.
-  #bytes: Uint8Array | undefined;
-  #length = 0;
+  #bytes: Uint8Array = EMPTY;
   #decode: ((chunk: Uint8Array) => string) | undefined;
 
   /** `charset` is given for text that is not UTF-8. */
@@ -30,19 +29,22 @@ export class Tail {
   add(chunk: Uint8Array): void {
     if (this.#decode) chunk = utf8(this.#decode(chunk));
     // More is kept than is shown, to know a secret or a character that lies across the cut.
-    this.#bytes ??= new Uint8Array(TAIL_BYTES + 1 + longestSecretBytes());
-    const fresh = chunk.subarray(-this.#bytes.length);
-    const kept = Math.min(this.#length, this.#bytes.length - fresh.length);
-    this.#bytes.copyWithin(0, this.#length - kept, this.#length).set(fresh, kept);
-    this.#length = kept + fresh.length;
+    const most = TAIL_BYTES + 1 + longestSecretBytes();
+    this.#bytes = Buffer.concat([this.#bytes, chunk.subarray(-most)]).subarray(-most);
   }
 
   /** Reads a byte stream of at most `size` to its end. One that breaks off leaves what came before. */
   async drain(reader: ReadableStreamBYOBReader, size = Infinity): Promise<void> {
     try {
       // One buffer serves every read. Fresh ones pile up faster than they are collected.
-      let read = await reader.read(new Uint8Array(Math.min(size, READ_BYTES)));
-      for (; !read.done; read = await reader.read(new Uint8Array(read.value.buffer))) this.add(read.value);
+      let buffer = new ArrayBuffer(Math.min(size, READ_BYTES));
+      for (let left = size; left > 0;) {
+        const { done, value } = await reader.read(new Uint8Array(buffer));
+        if (done) return;
+        this.add(value);
+        left -= value.length;
+        buffer = value.buffer;
+      }
     } catch {
       // The caller goes by the status or the exit code.
     }
@@ -53,8 +55,8 @@ export class Tail {
   }
 
   untrimmed(): string {
-    if (!this.#bytes) return "";
-    const bytes = this.#bytes.subarray(0, this.#length);
+    const bytes = this.#bytes;
+    if (bytes.length === 0) return "";
     let cut = Math.max(0, bytes.length - TAIL_BYTES);
     // Bytes of the form 10xxxxxx continue a character.
     while (cut > 0 && bytes[cut] >> 6 === 0b10) cut++;

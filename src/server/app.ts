@@ -1,4 +1,6 @@
 import { Hono } from "hono";
+import type { Result } from "hono/router";
+import { TrieRouter } from "hono/router/trie-router";
 import type { RouterRoute } from "hono/types";
 import type { Backend } from "./backend.ts";
 import { addBadgeRoutes } from "./badge.ts";
@@ -16,6 +18,18 @@ import { addConsoleRoutes, addFrontPage } from "./console/routes.ts";
 
 const METHODS = ["GET", "POST", "DELETE"];
 
+/** Most requests go where the last one went. */
+class RememberingRouter<Route> extends TrieRouter<Route> {
+  #last: { method: string; path: string; result: Result<Route> } | undefined;
+
+  override match(method: string, path: string): Result<Route> {
+    if (this.#last?.path !== path || this.#last.method !== method) {
+      this.#last = { method, path, result: super.match(method, path) };
+    }
+    return this.#last.result;
+  }
+}
+
 function routeOf(app: Hono<Routing>, method: string, path: string): RouterRoute | undefined {
   const [matches] = app.router.match(method, path);
   return matches.map(([[, route]]) => route).find((route) => route.method === method);
@@ -28,7 +42,7 @@ export function createApp(backend: Backend): RequestHandler {
   );
   const checkToken = tokenGuard(settings);
   const log = withoutRepeats(backend);
-  const app = new Hono<Routing>({ strict: false });
+  const app = new Hono<Routing>({ strict: false, router: new RememberingRouter() });
 
   /** A GET of a page changes nothing, unlike that of a ping. */
   function isPage(path: string): boolean {

@@ -18,6 +18,8 @@ const PAST_AUTHORITY = /^[^/]*:\/\/[/\\\s]*[^/\\?#\s][^/?#]*[/?#]/;
 const DOT_SEGMENT = /^(\.|%2e){1,2}$/i;
 
 export function renderUrl(template: Template, scope: Scope): string {
+  const [first] = template.nodes;
+  if (template.nodes.length === 1 && first.type === "text") return first.text;
   const inPath: { name: string; at: number }[] = [];
   const url = render(template, scope, {
     value(value, { root, name }, before) {

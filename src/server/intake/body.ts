@@ -10,6 +10,7 @@ const SHORT_BODY = 64 * 1024;
 const BODY_DEADLINE = 10 * SECOND;
 const SLOWEST_RATE = 128 * 1024;
 const LEAST_BUDGET = 64 * 1024 * 1024;
+const EMPTY = new Uint8Array();
 
 function tooMany(): Refusal {
   return new Refusal(503, "SERVICE_UNAVAILABLE", "too many large requests at once; send it again later");
@@ -33,7 +34,14 @@ export class BodyReader {
     const encoding = request.headers.get("content-encoding");
     const reading = { held: 0 };
     try {
-      const bytes = await this.#read(request, reading);
+      const declared = Number(request.headers.get("content-length") ?? NaN);
+      if (declared > this.maxBody) throw this.#tooLarge();
+      request.askForBody?.();
+      // A short body mostly comes with its headers, and is parsed by now. It needs no deadline and no listeners.
+      await null;
+      const bytes: Uint8Array = request.body.complete && declared <= SHORT_BODY
+        ? request.body.read(request.body.readableLength) ?? EMPTY
+        : await this.#read(request, declared, reading);
       return await use({ bytes, unpack: () => encoding ? this.#unpack(bytes, encoding, reading) : bytes });
     } finally {
       this.#held -= reading.held;
@@ -59,10 +67,7 @@ export class BodyReader {
     return new Refusal(413, "PAYLOAD_TOO_LARGE", `the body is larger than ${this.maxBody} bytes`);
   }
 
-  #read({ headers, body, askForBody }: Incoming, reading: { held: number }): Promise<Uint8Array> {
-    const declared = Number(headers.get("content-length") ?? NaN);
-    if (declared > this.maxBody) throw this.#tooLarge();
-    askForBody?.();
+  #read({ body }: Incoming, declared: number, reading: { held: number }): Promise<Uint8Array> {
     return new Promise((resolve, reject) => {
       const chunks: Uint8Array[] = [];
       let [size, earned] = [0, 0];

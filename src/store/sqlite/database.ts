@@ -30,6 +30,7 @@ function inodeAt(path: string): number | null {
 export class Database {
   #inode: number | null;
   #statements = new Map<string, StatementSync>();
+  #pageSize: number | undefined;
   #writes: WriteQueue;
 
   static async open(path: string, { log, onRefusal, useWorker }: DatabaseOptions): Promise<Database> {
@@ -87,8 +88,8 @@ export class Database {
 
   /** Without the pages that are free for new rows. */
   usedBytes(): number {
-    const pragma = (name: string): number => this.number(`PRAGMA ${name}`)!;
-    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
+    this.#pageSize ??= this.number("PRAGMA page_size")!;
+    return (this.number("PRAGMA page_count")! - this.number("PRAGMA freelist_count")!) * this.#pageSize;
   }
 
   /** For a read that may pass over many rows. */

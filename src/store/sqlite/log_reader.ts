@@ -9,6 +9,7 @@ import type { Database } from "./database.ts";
 
 const BATCH_ROWS = 256;
 const BATCH_BYTES = 1024 * 1024;
+const SHORT_BODY = BATCH_BYTES / BATCH_ROWS;
 // How soon we see what another process wrote.
 const POLL_INTERVAL = 50;
 
@@ -73,18 +74,22 @@ export class LogReader {
 
   #batch(event: string, after: number, end: number, rows: number): Notification[] {
     const range = "FROM notifications WHERE event = ? AND sequence > ? AND sequence <= ? ORDER BY sequence";
-    // Sizes come from row headers, so large bodies are not read until they fit.
-    const sizes = this.database.rows<{ sequence: number; size: number }>(
-      `SELECT sequence, octet_length(body) AS size ${range} LIMIT ?`,
+    // Sizes come from row headers, so a long body gives its size in its place, and is not read until it fits.
+    const found = this.database.rows<{ sequence: number; body: string | number }>(
+      `SELECT sequence, iif(octet_length(body) > ${SHORT_BODY}, octet_length(body), body) AS body ${range} LIMIT ?`,
       event,
       after,
       end,
       rows,
     );
+    if (found.every(({ body }) => typeof body === "string")) return this.#decode(found as Row[]);
+    const sizes = found.map(({ sequence, body }) => ({
+      sequence,
+      size: typeof body === "number" ? body : body.length,
+    }));
     let bytes = 0;
     const cut = sizes.findIndex(({ size }) => size >= LARGE || (bytes += size) > BATCH_BYTES);
-    const last = sizes.at(cut < 0 ? -1 : Math.max(0, cut - 1));
-    if (!last) return [];
+    const last = sizes.at(cut < 0 ? -1 : Math.max(0, cut - 1))!;
     const read = (): Row[] =>
       this.database.rows(`SELECT sequence, body ${range}`, event, after, last.sequence);
     if (cut !== 0) return this.#decode(read());
