@@ -67,7 +67,7 @@ export class ListenerRun {
   /** It still takes notifications. */
   get isActive(): boolean {
     return !this.#hasEnded && !this.#groups?.halt.aborted && !this.scheduler.failed.aborted &&
-      !this.options.stop.aborted;
+      !this.options.stop.aborted && !this.source.hasFailed;
   }
 
   /** Takes on a new config with the same `order_by`, and with a `group` if the old one had one. */

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { assertFails, logged, Scene, STATE_FILE, stopAfter } from "../support/aviso/scene.ts";
+import { dirname } from "node:path";
+import { assertFails, LISTENER, logged, Scene, STATE_FILE, stopAfter } from "../support/aviso/scene.ts";
 import { until } from "../support/bellhop.ts";
 
 const FOREIGN = "ab".repeat(32);
@@ -112,4 +113,32 @@ Deno.test("--no-state-store neither reads nor writes the state file", async () =
   await using running = await scene.listen(["--no-state-store"]);
   assert.deepEqual(await stopAfter(running, scene.aviso.publish()), [1]);
   assert.equal(scene.read(STATE_FILE), "damaged");
+});
+
+Deno.test("a reload revives a listener that could not save its cursor, even if it is still in a trigger", async () => {
+  await using scene = await Scene.create();
+  const sequence = "{{ notification.sequence }}";
+  const command = `echo ${sequence} >>began; until [ -e go${sequence} ]; do sleep 0.05; done`;
+  const triggers = [{ type: "command", command }, { type: "echo" }];
+  // The second keeps the daemon running, should the first stop before it has read both.
+  scene.configure({
+    listeners: [{ ...LISTENER, triggers }, { event: "other", source: "journal", triggers }],
+  });
+  await using running = await scene.listen();
+  const { connection } = scene.aviso.requests.findLast((each) => each.connection?.isLive)!;
+  for (let count = 0; count < 2; count++) scene.aviso.publish();
+  await until(() => scene.exists("began"));
+  const directory = scene.path(dirname(STATE_FILE));
+  Deno.renameSync(directory, `${directory}.away`);
+  Deno.writeTextFileSync(directory, "");
+  scene.write("go1", "");
+  await until(() => connection!.isClosed);
+  Deno.removeSync(directory);
+  Deno.renameSync(`${directory}.away`, directory);
+
+  running.signal("SIGHUP");
+  await running.waitForStderr("daemon.reload");
+  scene.aviso.publish();
+  for (const name of ["go2", "go3"]) scene.write(name, "");
+  assert.deepEqual(await stopAfter(running, 3), [1, 2, 3]);
 });

@@ -55,6 +55,10 @@ export class AvisoSource implements Source {
     return this.#progress.unfinished;
   }
 
+  get hasFailed(): boolean {
+    return this.#unwritable.signal.aborted;
+  }
+
   async *read(stop: AbortSignal, flush: () => Promise<void>): AsyncGenerator<Item[]> {
     this.#flush = flush;
     const ended = AbortSignal.any([stop, this.#unwritable.signal]);

@@ -53,6 +53,10 @@ export class NatsSource implements Source {
     this.#slotFreed.notify();
   }
 
+  get hasFailed(): boolean {
+    return this.#failed.signal.aborted;
+  }
+
   async *read(stop: AbortSignal, flush: () => Promise<void>): AsyncGenerator<Item[]> {
     const { clock, log } = this.runtime;
     const ended = AbortSignal.any([stop, this.#failed.signal]);

@@ -52,6 +52,10 @@ export class SqliteSource implements Source {
     });
   }
 
+  get hasFailed(): boolean {
+    return this.#failed.signal.aborted;
+  }
+
   async *read(stop: AbortSignal, flush: () => Promise<void>): AsyncGenerator<Item[]> {
     this.#flush = flush;
     // An explicit start holds for the next run too, and for retention, even if nothing is finished yet.
