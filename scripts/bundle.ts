@@ -29,9 +29,6 @@ const VERSION_CHECK = `{
 }
 `;
 
-/** Every command needs these, and importing them is faster than asking `process` for them. */
-const ALWAYS_LOADED = ["node:path", "node:util"];
-
 /** An import map does not reach inside an npm package, but the `require` calls of its CommonJS build stay lazy. */
 function commonJsNodemailer(): Record<string, string> {
   const specifiers = ["nodemailer/lib/mail-composer", "nodemailer/lib/smtp-connection"];
@@ -48,7 +45,6 @@ function writeLazyImportMap(dir: string): string {
   const imports: Record<string, string> = { ...manifest.imports, ...commonJsNodemailer() };
   for (const [index, name] of builtinModules.entries()) {
     const specifier = name.startsWith("node:") ? name : `node:${name}`;
-    if (ALWAYS_LOADED.includes(specifier)) continue;
     imports[specifier] = `./${index}.cjs`;
     Deno.writeTextFileSync(
       join(dir, imports[specifier]),
@@ -66,6 +62,11 @@ function withoutNodeModule(code: string): string {
     /import \{ createRequire as (\w+) \} from "node:module";/,
     "const $1 = () => (name) => process.getBuiltinModule(name);",
   );
+}
+
+/** The bundler names each module's wrapper after its path, and every start would load those names. */
+function withoutModuleNames(code: string): string {
+  return code.replace(/(= __(?:esm|commonJS)\(\{\s+(?:async )?)"[^"\n]+"\(/g, "$1load(");
 }
 
 /**
@@ -89,7 +90,9 @@ export async function bundle(output: string): Promise<void> {
     const importMap = writeLazyImportMap(dir);
     const draft = join(dir, "bellhop.js");
     await deno("bundle", "--import-map", importMap, "-o", draft, "main.ts");
-    const code = asAscii(await compact(withoutNodeModule(await Deno.readTextFile(draft))));
+    const code = asAscii(
+      await compact(withoutModuleNames(withoutNodeModule(await Deno.readTextFile(draft)))),
+    );
     await Deno.writeTextFile(draft, `#!/usr/bin/env -S ${launchLine("deno")}\n${VERSION_CHECK}${code}`);
     await Deno.chmod(draft, 0o755);
     await placeFile(draft, output);

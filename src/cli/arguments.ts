@@ -1,5 +1,6 @@
-// The only module that knows node:util's parseArgs, which stands in for @std/cli.
-import { parseArgs, type ParseArgsOptionsConfig } from "node:util";
+// The only module that knows Node's parseArgs, which stands in for @std/cli. Its npm copy loads faster than node:util.
+import type { parseArgs as ParseArgs, ParseArgsOptionsConfig } from "node:util";
+import library from "@pkgjs/parseargs";
 import { UsageError } from "../util/errors.ts";
 import { didYouMean } from "../util/spelling.ts";
 import {
@@ -10,6 +11,8 @@ import {
   GLOBAL_OPTIONS,
   type Option,
 } from "./command_list.ts";
+
+const parseArgs: typeof ParseArgs = library.parseArgs;
 
 interface OptionToken {
   readonly name: string;

@@ -1,4 +1,4 @@
-import { dirname } from "node:path";
+import { dirname } from "../util/file_path.ts";
 import { findCredentials, type FoundCredentials } from "../config/credentials.ts";
 import type { LoadedConfig } from "../config/load.ts";
 import { defaultStateFile } from "../config/locations.ts";

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { resolve } from "../util/file_path.ts";
 import { formatProblem } from "../config/error.ts";
 import { lint, withSeverity } from "../config/lint.ts";
 import { load, type LoadedConfig } from "../config/load.ts";

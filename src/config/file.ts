@@ -1,4 +1,4 @@
-import { dirname, resolve } from "node:path";
+import { dirname, resolve } from "../util/file_path.ts";
 import { reasonOf } from "../util/errors.ts";
 import { type Field, formatPath, type Path, readFields } from "../model/fields.ts";
 import { type Json, valueAt } from "../util/json.ts";

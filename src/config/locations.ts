@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join } from "../util/file_path.ts";
 import type { Env } from "../util/env.ts";
 import { statIfExists } from "../io/files.ts";
 

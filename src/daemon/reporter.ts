@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { resolve } from "../util/file_path.ts";
 import { settingsOf } from "../config/schedules.ts";
 import { reasonOf } from "../util/errors.ts";
 import { isoTime } from "../util/time.ts";

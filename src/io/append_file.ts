@@ -1,4 +1,4 @@
-import { dirname } from "node:path";
+import { dirname } from "../util/file_path.ts";
 import { reasonOf } from "../util/errors.ts";
 import { AttemptFailed } from "../model/failure.ts";
 import { utf8 } from "../util/text.ts";

@@ -1,5 +1,5 @@
 // Files that hold state: whole or absent after a crash, and private to their owner.
-import { dirname } from "node:path";
+import { dirname } from "../util/file_path.ts";
 import { BellhopError, reasonOf } from "../util/errors.ts";
 import { syncDirectory } from "./files.ts";
 

@@ -1,6 +1,5 @@
 import type { ChildProcess } from "node:child_process";
 import type { Readable } from "node:stream";
-import { getSystemErrorMessage } from "node:util";
 import type { Clock } from "../util/clock.ts";
 import { SECOND } from "../util/duration.ts";
 import { reasonOf } from "../util/errors.ts";
@@ -38,6 +37,7 @@ function launchOf(program: Program): { argv: readonly string[]; input?: string }
 
 function cannotStart(error: unknown, cwd: string | undefined): AttemptFailed {
   const { errno = 0 } = error as { errno?: number };
+  const { getSystemErrorMessage } = process.getBuiltinModule("node:util");
   return new AttemptFailed(
     `io: ${directoryFault(cwd) ?? (errno < 0 ? getSystemErrorMessage(errno) : reasonOf(error))}`,
   );

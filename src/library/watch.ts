@@ -1,4 +1,4 @@
-import { dirname } from "node:path";
+import { dirname } from "../util/file_path.ts";
 import { defaultDataDir } from "../config/locations.ts";
 import { BellhopError } from "../util/errors.ts";
 import type { JsonObject } from "../util/json.ts";

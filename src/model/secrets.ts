@@ -2,6 +2,7 @@
 // A secret is never forgotten: work that began before a reload may still quote the old one.
 import { decodeText } from "../util/charset.ts";
 import { type Decoded, decoded, ENCODINGS, percentDecoded, type Span } from "../util/encodings.ts";
+import { utf8 } from "../util/text.ts";
 
 export const MASK = "***";
 
@@ -29,9 +30,9 @@ function add(secret: string): void {
   if (secret.length < SHORTEST_SECRET) return;
   // A form writes a space as +. Servers read a header's UTF-8 as Latin-1, and shells escape it byte by byte.
   // A reply that is UTF-8 and calls itself Latin-1 is read as Windows-1252.
-  const bytes = Buffer.from(secret);
+  const bytes = utf8(secret);
   const misread = bytes.length > secret.length
-    ? [bytes.toString("latin1"), decodeText(bytes, "latin1")!]
+    ? [Buffer.from(bytes).toString("latin1"), decodeText(bytes, "latin1")!]
     : [];
   for (const spelling of [secret, secret.replaceAll(" ", "+"), ...misread]) {
     const start = spelling.slice(0, SHORTEST_SECRET);

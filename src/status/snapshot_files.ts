@@ -1,5 +1,5 @@
 // A daemon leaves its snapshot in the data directory, so that `bellhop status` needs no port or token.
-import { join } from "node:path";
+import { join } from "../util/file_path.ts";
 import { SECOND } from "../util/duration.ts";
 import { sha256 } from "../util/hash.ts";
 import { isObject, tryParseJson } from "../util/json.ts";

@@ -1,5 +1,5 @@
 // What each config file defines, kept in the journal so that processes that load other files respect it.
-import { resolve } from "node:path";
+import { resolve } from "../util/file_path.ts";
 import type { HeartbeatSettings } from "../config/heartbeat.ts";
 import type { LoadedConfig } from "../config/load.ts";
 import { type WindowSettings, windowSettings } from "../config/maintenance.ts";

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join } from "../util/file_path.ts";
 import type { JournalSettings } from "../config/journal.ts";
 import type { Clock } from "../util/clock.ts";
 import { UsageError } from "../util/errors.ts";

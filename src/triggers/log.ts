@@ -3,7 +3,7 @@ import { filledText } from "../model/fields.ts";
 import { notificationJson } from "../model/notification.ts";
 import { AppendFile } from "../io/append_file.ts";
 import { statIfExists } from "../io/files.ts";
-import { dirname } from "node:path";
+import { dirname } from "../util/file_path.ts";
 import { defineKind, NO_TIMEOUT } from "./kind.ts";
 
 export const log = defineKind("log", { path: filledText }, ({ path }) => ({

@@ -77,14 +77,14 @@ Deno.test("a build task answers --help or a wrong argument with its usage, and w
   assert.deepEqual([...Deno.readDirSync(space.dir)], []);
 });
 
-Deno.test("the bundle alone runs as a command, and loads only cheap modules up front", async () => {
+Deno.test("the bundle alone runs as a command, and loads no built-in module up front", async () => {
   using space = new Workspace();
   await succeed(space, ...script("scripts/bundle.ts", "bellhop.js"));
   Deno.renameSync(space.path("bellhop.js"), space.path("bellhop"));
   space.write("deno.json", "not even JSON");
   assertFirstRun(await runAlone(space, space.path("bellhop"), `PATH=${dirname(DENO)}`));
   const imports = [...space.read("bellhop").matchAll(/\b(?:from|import)\s*"(node:[\w/]+)"/g)];
-  assert.deepEqual(new Set(imports.map(([, name]) => name)), new Set(["node:path", "node:util"]));
+  assert.deepEqual(imports.map(([, name]) => name), []);
   assert.doesNotMatch(space.read("bellhop"), /[\x80-\uffff]/);
 });
 

@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { join, resolve } from "../../util/file_path.ts";
 import { BellhopError } from "../../util/errors.ts";
 import { sha256 } from "../../util/hash.ts";
 import { timeOf } from "../../util/time.ts";

@@ -1,6 +1,6 @@
 // The journal's file: how it is created and recognised, and its schema.
 import { accessSync, constants } from "node:fs";
-import { dirname } from "node:path";
+import { dirname } from "../../util/file_path.ts";
 import type { DatabaseSync } from "node:sqlite";
 import { BellhopError, reasonOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";

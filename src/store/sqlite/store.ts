@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { dirname, join } from "../../util/file_path.ts";
 import { tryLock } from "../../io/durable.ts";
 import type { Clock } from "../../util/clock.ts";
 import { sha256 } from "../../util/hash.ts";
