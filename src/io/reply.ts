@@ -1,10 +1,13 @@
+import { unlessAborted } from "../util/abort.ts";
 import { otherCharsetOf } from "./media_type.ts";
 import { Tail } from "./tail.ts";
 
 const SHORT_BODY = 64 * 1024;
 
 /** What a transport gives. The body is a byte stream. */
-export type RawReply = Pick<Response, "status" | "headers"> & { body: ReadableStream<Uint8Array> | null };
+export interface RawReply extends Pick<Response, "status" | "headers">, Partial<Pick<Response, "bytes">> {
+  readonly body: ReadableStream<Uint8Array> | null;
+}
 
 /**
  * An HTTP reply whose body is still to come. Every way to read it ends when the request's signal aborts. A bare
@@ -15,6 +18,7 @@ export class Reply {
   readonly ok: boolean;
   readonly headers: Headers;
   #body: ReadableStream<Uint8Array> | null;
+  #response: RawReply;
   #signal: AbortSignal | undefined;
 
   constructor(response: RawReply, signal?: AbortSignal) {
@@ -22,6 +26,7 @@ export class Reply {
     this.ok = this.status >= 200 && this.status < 300;
     this.headers = response.headers;
     this.#body = response.body;
+    this.#response = response;
     this.#signal = signal;
   }
 
@@ -30,10 +35,11 @@ export class Reply {
     return otherCharsetOf(this.headers.get("content-type"));
   }
 
-  /** Infinity if unknown. A compressed body's length says nothing of its size. */
+  /** Infinity if unknown. A compressed or chunked body's length says nothing of its size. */
   get #size(): number {
     const length = this.headers.get("content-length");
-    return length === null || this.headers.has("content-encoding") ? Infinity : Number(length);
+    const isEncoded = this.headers.has("content-encoding") || this.headers.has("transfer-encoding");
+    return length === null || isEncoded ? Infinity : Number(length);
   }
 
   /** Throws if the body breaks off or the signal aborts. A caller that leaves early hangs up. */
@@ -65,7 +71,12 @@ export class Reply {
     const size = this.#size;
     const tail = new Tail(size === 0 ? undefined : this.otherCharset);
     if (!this.#body || size === 0) this.cancel();
-    else {
+    else if (this.ok && size <= SHORT_BODY && this.#response.bytes) {
+      // Much cheaper than a reader, but all or nothing. So it is not for a failure, whose start may say why.
+      const reading = this.#response.bytes().catch(() => undefined);
+      const bytes = await (this.#signal ? unlessAborted(reading, this.#signal) : reading);
+      if (bytes) tail.add(bytes);
+    } else {
       const reader = this.#body.getReader({ mode: "byob" });
       await tail.drain(reader, size).finally(this.#cancelAtAbort(reader));
     }

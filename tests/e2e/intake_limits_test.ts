@@ -17,6 +17,18 @@ Deno.test("a body of max_body is taken, and one byte more is not", async () => {
   assert.deepEqual((await site.logged("in", 1)).map(({ payload }) => payload.length), [102_400]);
 });
 
+Deno.test("bodies of any size follow each other on one connection", async () => {
+  await using site = await serving();
+  const sizes = [1, 4000, 5000, 20_000, 65_536, 2, 65_537, 3];
+  using client = await RawClient.open(site.url, "");
+  for (const [index, size] of sizes.entries()) {
+    const head = requestHead(HOOK, { "Content-Type": "text/plain", "Content-Length": size });
+    await client.send(head + "x".repeat(size));
+    await until(() => client.received.match(/HTTP\/1.1 202/g)?.length === index + 1);
+  }
+  assert.deepEqual((await site.logged("in", sizes.length)).map(({ payload }) => payload.length), sizes);
+});
+
 Deno.test("an oversized body gets 413 before it has been sent", async () => {
   await using site = await serving({ max_body: "1MiB" });
   using declared = await RawClient.open(site.url, requestHead(HOOK, { "Content-Length": 10_000 * MIB }));

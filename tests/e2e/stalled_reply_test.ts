@@ -1,7 +1,7 @@
 // Deno's `fetch` stops heeding its signal once the `Response` has been garbage collected.
 import assert from "node:assert/strict";
 import { AvisoServer } from "../support/aviso/server.ts";
-import { BELLHOP, type Running, Workspace } from "../support/bellhop.ts";
+import { BELLHOP, type Running, until, Workspace } from "../support/bellhop.ts";
 import { MARS_JSON } from "../support/dispatch.ts";
 import { Receiver } from "../support/receiver.ts";
 
@@ -36,6 +36,28 @@ test("a webhook times out on a reply that stalls", async () => {
     assert.equal(result.code, 1);
     assert.match(result.stderr, /timed out after 500ms/);
   }
+});
+
+test("a webhook that times out hangs up, while the command goes on", async () => {
+  using space = new Workspace();
+  await using receiver = new Receiver();
+  let hasHungUp = false;
+  receiver.otherwise = () =>
+    new Response(
+      new ReadableStream({
+        start: (body) => body.enqueue(new TextEncoder().encode("so far")),
+        cancel: () => void (hasHungUp = true),
+      }),
+      { headers: SHORT },
+    );
+  const triggers = [
+    { type: "webhook", url: receiver.url, timeout: "500ms", required: false },
+    { type: "command", command: "sleep 600" },
+  ];
+  const args = ["dispatch", space.write("listeners.yaml", { listeners: [{ event: "mars", triggers }] })];
+  await using running = startCollecting(space, [...args, "--input", space.write("in", MARS_JSON)]);
+  await until(() => hasHungUp);
+  assert.ok(!running.hasExited, running.stderr);
 });
 
 test("a probe ends on a reply that stalls", async () => {
