@@ -20,6 +20,11 @@ Deno.test("uptime takes patterns, and names bad input", async () => {
   assert.deepEqual([await names(), await names("prod/*"), await names("bare")], [["api", "bare"], ["api"], [
     "bare",
   ]]);
+  const { stdout } = await site.space.terminal("bellhop --config bellhop.yaml uptime prod/api");
+  assert.match(
+    stdout,
+    /^SERVICE +POD .* P99\s+prod\/api +prod-api-0 +readiness +100% +0 +0s +\d+s( +[\d.]+ms){3}\s*$/,
+  );
   await refused(["prod/apj"], 1, /no service with probes matches prod\/apj.*prod\/api/);
   await refused(["prod/[a"], 2, /unclosed \[/);
   await refused(["--since", "7"], 2, /--since must be a duration/);
