@@ -12,6 +12,11 @@ import type { Subject } from "../subject.ts";
 import { Certificates } from "./certificates.ts";
 import type { Outcome } from "./outcome.ts";
 
+/** Receivers match on voodu's reasons, such as `HTTP 503`, so only these keys may add to one. */
+function namesRedirects({ follow_redirects, status, json, max_latency, cert_valid_for }: HttpGet): boolean {
+  return [follow_redirects, status, json, max_latency, cert_valid_for].some((key) => key !== undefined);
+}
+
 /** Adds the body's type to `headers` if they have none. */
 function bodyFor(
   { body }: HttpGet,
@@ -48,7 +53,8 @@ export async function httpGet(
   if (!headerValue(headers, "user-agent")) headers.push(["User-Agent", USER_AGENT]);
   const body = bodyFor(keys, pod, headers);
   const certificates = outcome.certificates = new Certificates(subject, clock, cert_valid_for !== undefined);
-  const elsewhere = (other: string): string | undefined => other === new URL(url).host ? undefined : other;
+  const elsewhere = (other: string): string | undefined =>
+    namesRedirects(keys) && other !== new URL(url).host ? other : undefined;
 
   function mayFollow(next: URL | undefined): boolean {
     const may = follow_redirects === "same_host"
