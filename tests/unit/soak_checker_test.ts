@@ -68,13 +68,18 @@ Deno.test("an idle stream, a stall and an orphan fail the soak", () => {
 });
 
 Deno.test("steady growth fails the soak, and warm-up does not", () => {
-  const judge = (sample: (at: number) => number[]) => {
-    const samples = Array.from({ length: 100 }, (_, at) => sample(at));
+  const judge = (sample: (at: number) => number[], length = 300) => {
+    const samples = Array.from({ length }, (_, at) => sample(at));
     return violations({ ...CLEAN, phases: [{ name: "p", faults: [], trends: trends(samples) }] });
   };
   assert.deepEqual(judge((at) => [50 + Math.min(at, 25), 20 + Math.min(at, 25), at % 10 === 0 ? 3 : 0]), []);
   assert.deepEqual(judge((at) => [50 + at, 20 + at, at]), [
-    "p: Memory, MB grew from 87 to 137",
+    "p: Memory, MB grew from 162 to 312",
+    "p: Descriptors grew from 132 to 282",
+    "p: Child processes grew from 112 to 262",
+  ]);
+  // The heap of so young a process is still finding its size.
+  assert.deepEqual(judge((at) => [50 + at, 20 + at, at], 100), [
     "p: Descriptors grew from 57 to 107",
     "p: Child processes grew from 37 to 87",
   ]);
