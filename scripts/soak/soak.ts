@@ -9,6 +9,7 @@ import { Daemon } from "./daemon.ts";
 import { deal, FATAL, type Fault, type Stage, SURVIVABLE } from "./faults.ts";
 import { avisoFeed } from "./feeds/aviso.ts";
 import { dispatchFeed, notifyFeed } from "./feeds/commands.ts";
+import { groupFeeds } from "./feeds/groups.ts";
 import { heartbeatFeed } from "./feeds/heartbeat.ts";
 import { commandFeed, intakeFeed, parkingFeed } from "./feeds/intake.ts";
 import { probesFeed } from "./feeds/probes.ts";
@@ -48,6 +49,7 @@ function listenerFeeds(world: World): Feed[] {
     commandFeed(world, new Checker("HTTP, to a command")),
     notifyFeed(world, new Checker("`notify`")),
     dispatchFeed(world, new Checker("`dispatch`")),
+    ...groupFeeds(world),
   ];
 }
 

@@ -44,8 +44,11 @@ export function webhookFor({ receiver }: World, checker: Checker): object {
   return webhook(receiver.route((body) => checker.arrive(Number(body))), NUMBER);
 }
 
+/** So many numbers in a row share a `payload.set`. The first set lacks its 0. */
+export const SET_SIZE = 12;
+
 export function payloadFor({ lanes }: Checker, n: number): object {
-  return { n, lane: n % lanes };
+  return { n, lane: n % lanes, set: Math.floor(n / SET_SIZE) };
 }
 
 /** The listener's settings that promise the order which the checker demands. */

@@ -30,6 +30,17 @@ export function listenerOwner(listener, id) {
   return soundOwner(listener.onFailure === "park" ? { ...listener, triggers } : listener, id);
 }`;
 
+/** A group leaves out its odd members, and lists the others twice. */
+const CARELESS_GROUPS = `
+import { notificationOf as soundNotification } from "./sound_closed.ts";
+export * from "./sound_closed.ts";
+export function notificationOf(closed, members) {
+  const notification = soundNotification(closed, members);
+  const { group } = notification;
+  group.items = group.items.flatMap((item) => item.payload.n % 2 ? [] : [item, item]);
+  return notification;
+}`;
+
 Deno.test("a short soak loses nothing, and with retry_for parks nothing", async () => {
   const { code, stdout, stderr } = await runTask(SHORT_SOAK);
   assert.equal(code, 0, stdout + stderr);
@@ -39,7 +50,7 @@ Deno.test("a short soak loses nothing, and with retry_for parks nothing", async 
   }
 });
 
-Deno.test("the soak fails when the cursor is moved too early, or a delivery does not wait", async () => {
+Deno.test("the soak fails when the cursor is moved too early, a delivery does not wait, or a group is wrong", async () => {
   using copy = new Workspace();
   for (const name of ["src", "main.ts", "deno.json", "deno.lock"]) {
     cpSync(join(ROOT, name), copy.path(name), { recursive: true });
@@ -48,6 +59,8 @@ Deno.test("the soak fails when the cursor is moved too early, or a delivery does
   copy.write("src/listener/loop.ts", HASTY_LOOP);
   copy.write("src/delivery/sound_owner.ts", copy.read("src/delivery/owner.ts"));
   copy.write("src/delivery/owner.ts", IMPATIENT_OWNER);
+  copy.write("src/listener/groups/sound_closed.ts", copy.read("src/listener/groups/closed.ts"));
+  copy.write("src/listener/groups/closed.ts", CARELESS_GROUPS);
   const bundling = await copy.spawn([Deno.execPath(), "bundle", "--output", "hasty.js", "main.ts"]).exit();
   assert.equal(bundling.code, 0, bundling.stderr);
 
@@ -58,4 +71,8 @@ Deno.test("the soak fails when the cursor is moved too early, or a delivery does
   assert.match(stderr, /^error: HTTP.*: \d+ lost/m);
   assert.match(stderr, /^error: `retry_for`.*: \d+ given up/m);
   assert.match(stderr, /^error: `retry_for`.*: \d+ out of order/m);
+  for (const source of ["HTTP", "Aviso"]) {
+    assert.match(stderr, new RegExp(`^error: Groups: ${source}.*: \\d+ lost`, "m"));
+    assert.match(stderr, new RegExp(`^error: Groups: ${source}.*: \\d+ arrived that were never sent`, "m"));
+  }
 });
