@@ -1,12 +1,11 @@
 import { builtinModules } from "node:module";
 import { join } from "node:path";
-import { parseArgs } from "node:util";
 import { stop, transform } from "esbuild";
 // Puts the package in the cache, where `commonJsNodemailer` looks for it.
 import "nodemailer/lib/mail-composer";
 import manifest from "../deno.json" with { type: "json" };
 import { unicodeEscape } from "../src/util/text.ts";
-import { argumentsOf, deno, inTempDir, placeFile, ROOT, runScript, userPath } from "./deno.ts";
+import { deno, inTempDir, outputArgument, placeFile, runScript } from "./deno.ts";
 import { RUNTIME_FLAGS } from "./runtime_flags.ts";
 
 /** How Deno runs the bundle. No deno.json or package.json near it has any say. */
@@ -84,27 +83,33 @@ function asAscii(code: string): string {
   return code.replace(/[\x80-\uffff]/g, unicodeEscape);
 }
 
+/** The code of `entry` and of all that it imports, on demand or not. */
+function bundled(entry: string): Promise<string> {
+  return inTempDir(async (dir) => {
+    const draft = join(dir, "draft.js");
+    await deno("bundle", "--import-map", writeLazyImportMap(dir), "-o", draft, entry);
+    return withoutModuleNames(withoutNodeModule(await Deno.readTextFile(draft)));
+  });
+}
+
 /** Writes all of bellhop as one executable script. */
 export async function bundle(output: string): Promise<void> {
+  const code = asAscii(await compact(await bundled("main.ts")));
   await inTempDir(async (dir) => {
-    const importMap = writeLazyImportMap(dir);
     const draft = join(dir, "bellhop.js");
-    await deno("bundle", "--import-map", importMap, "-o", draft, "main.ts");
-    const code = asAscii(
-      await compact(withoutModuleNames(withoutNodeModule(await Deno.readTextFile(draft)))),
-    );
     await Deno.writeTextFile(draft, `#!/usr/bin/env -S ${launchLine("deno")}\n${VERSION_CHECK}${code}`);
     await Deno.chmod(draft, 0o755);
     await placeFile(draft, output);
   });
 }
 
+/** Writes the library as one module. It keeps its names, which a script's stack traces show. */
+export async function bundleLibrary(output: string): Promise<void> {
+  await Deno.writeTextFile(output, await bundled("src/mod.ts"));
+}
+
 if (import.meta.main) {
-  const output = argumentsOf("bundle [FILE]", (args) => {
-    const [file, ...more] = parseArgs({ args, allowPositionals: true }).positionals;
-    if (more.length > 0) throw new Error("there is one bundle, so give one FILE");
-    return userPath(file ?? join(ROOT, "dist/bellhop.js"));
-  });
+  const output = outputArgument("bundle", "dist/bellhop.js");
   await runScript(async () => {
     await bundle(output);
     console.log(`Wrote ${output}`);

@@ -1,13 +1,18 @@
-import { dirname, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
+import { parseArgs } from "node:util";
 import { messageOf } from "../src/util/errors.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
 
-/** Runs a subcommand of this same Deno in the checkout. If it fails, the error holds what it printed. */
-export async function deno(...args: string[]): Promise<void> {
-  const { success, stderr } = await new Deno.Command(Deno.execPath(), { args, cwd: ROOT }).output();
-  if (!success) throw new Error(`deno ${args[0]} failed:\n${new TextDecoder().decode(stderr).trimEnd()}`);
+/** Runs a program in the checkout. If it fails, the error holds what it printed. */
+export async function run(program: string, ...args: string[]): Promise<void> {
+  const { success, stderr } = await new Deno.Command(program, { args, cwd: ROOT }).output();
+  if (success) return;
+  throw new Error(`${basename(program)} ${args[0]} failed:\n${new TextDecoder().decode(stderr).trimEnd()}`);
 }
+
+/** Runs a subcommand of this same Deno. */
+export const deno = (...args: string[]): Promise<void> => run(Deno.execPath(), ...args);
 
 /** Runs a script's work, and reports a failure with no stack trace. */
 export async function runScript(work: () => Promise<void>): Promise<void> {
@@ -36,6 +41,15 @@ export function argumentsOf<Parsed>(usage: string, parse: (args: string[]) => Pa
 /** Resolves a path from where the user typed it, which `deno task` has left for the checkout. */
 export function userPath(path: string): string {
   return resolve(Deno.env.get("INIT_CWD") ?? ".", path);
+}
+
+/** The one file that a task writes: its argument, or else `standard` in the checkout. */
+export function outputArgument(task: string, standard: string): string {
+  return argumentsOf(`${task} [FILE]`, (args) => {
+    const [file, ...more] = parseArgs({ args, allowPositionals: true }).positionals;
+    if (more.length > 0) throw new Error("it writes one file, so give one FILE");
+    return userPath(file ?? join(ROOT, standard));
+  });
 }
 
 export async function inTempDir<Result>(work: (dir: string) => Promise<Result>): Promise<Result> {

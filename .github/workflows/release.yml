@@ -57,7 +57,11 @@ jobs:
         with:
           path: dist
           merge-multiple: true
-      - run: deno task bundle && cp bellhop.schema.json dist/
+      - run: deno task bundle && deno task pack && cp bellhop.schema.json dist/
+      - name: Check that the tarball installs and runs
+        run: |
+          npm install --prefix "$RUNNER_TEMP/installed" "$PWD/dist/bellhop-${GITHUB_REF_NAME#v}.tgz"
+          "$RUNNER_TEMP/installed/node_modules/.bin/bellhop" --version
       - run: sha256sum bellhop* > SHA256SUMS
         working-directory: dist
       - run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --generate-notes

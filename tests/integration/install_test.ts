@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { dirname } from "node:path";
-import { ROOT, Workspace } from "../support/bellhop.ts";
+import { Workspace } from "../support/bellhop.ts";
+import { commitCheckout } from "../support/checkout.ts";
 import { assertFailed, assertSucceeded } from "../support/dispatch.ts";
 import { assertFirstRun, FIRST_RUN, script } from "../support/examples.ts";
 import { Receiver } from "../support/receiver.ts";
@@ -20,21 +21,7 @@ function runAlone(space: Workspace, command: string, ...variables: string[]) {
 
 Deno.test("installed from a file:// clone, it runs once the clone is gone", async () => {
   using space = new Workspace();
-  const git = ["git", "--git-dir=origin.git", `--work-tree=${ROOT}`];
-  await succeed(space, "git", "init", "--bare", "origin.git");
-  await succeed(space, ...git, "add", "--all");
-  await succeed(
-    space,
-    ...git,
-    "-c",
-    "user.name=test",
-    "-c",
-    "user.email=test@localhost",
-    "commit",
-    "-m",
-    "all",
-  );
-  await succeed(space, "git", "clone", `file://${space.path("origin.git")}`, "clone");
+  await succeed(space, "git", "clone", await commitCheckout(space), "clone");
   await succeed(space, DENO, "task", "--config", "clone/deno.json", "install", "--prefix", "it's=here");
   Deno.removeSync(space.path("clone"), { recursive: true });
   assertFirstRun(await runAlone(space, space.path("it's=here/bin/bellhop")));
@@ -67,7 +54,7 @@ Deno.test("installed under a strict umask, it runs for a user who has no home", 
 
 Deno.test("a build task answers --help or a wrong argument with its usage, and writes nothing", async () => {
   using space = new Workspace();
-  for (const task of ["bundle", "compile", "install"]) {
+  for (const task of ["bundle", "compile", "install", "pack"]) {
     for (const [code, ...args] of [[0, "--help"], [2, "--outptu"], [2, "one", "two"]] as const) {
       const result = await space.spawn(script(`scripts/${task}.ts`, ...args)).exit();
       assert.equal(result.code, code, result.stderr);
