@@ -9,6 +9,9 @@ import { addAll, addSample, percentilesOf } from "../../src/probes/uptime/histog
 import { uptimeReport } from "../../src/probes/uptime/report.ts";
 import { intersection, lengthOf, type Span, union, without } from "../../src/probes/uptime/spans.ts";
 import { percentOf } from "../../src/probes/uptime/timeline.ts";
+import { readWatches, Watch } from "../../src/probes/uptime/watches.ts";
+import { seriesId } from "../../src/probes/uptime/keys.ts";
+import { seriesOf, type Subject } from "../../src/probes/subject.ts";
 import { Rig } from "../support/probe_rig.ts";
 
 const SEEDED = { seed: 17, numRuns: 200 };
@@ -221,4 +224,19 @@ Deno.test("latency is that of the samples that passed, and is written in ever fe
   await prober.stop();
   assert.deepEqual((await report(rig))[0].latency, { p50: 103.5, p95: 393.2, p99: 393.2 });
   assert.ok(written.size < 25, `${written.size} batches for 121 samples`);
+});
+
+Deno.test("whenever it is asked, a killed daemon is given at most the second after its last note", async () => {
+  await using rig = new Rig();
+  const subject = {
+    service: { scope: "shop", name: "api" },
+    pod: { name: "api-0" },
+    probe: { name: "liveness" },
+  } as Subject;
+  const [id, noted] = [seriesId(seriesOf(subject)), rig.clock.now() + 10_000];
+  await new Watch(journalOf(rig), [subject]).add([noted - 10_000, noted], noted + 2000);
+  for (const [later, watched] of [[400, 10_400], [1900, 11_000], [2000, 10_000]]) {
+    const spansOf = await readWatches(journalOf(rig), [id], [0, noted + later]);
+    assert.equal(lengthOf(spansOf(id)), watched);
+  }
 });

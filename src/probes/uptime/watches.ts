@@ -1,5 +1,5 @@
 // When each series was watched. A row is a day of one set of series, and all who watch that set add to it.
-import { DAY, MINUTE } from "../../util/duration.ts";
+import { DAY, MINUTE, SECOND } from "../../util/duration.ts";
 import type { Store, Table } from "../../store/store.ts";
 import { seriesOf, type Subject } from "../subject.ts";
 import { KEPT, seriesId, shortId } from "./keys.ts";
@@ -8,6 +8,9 @@ import { intersection, type Span, startsIn, union } from "./spans.ts";
 // These two keep a row well below the largest that NATS stores.
 const IDS_IN_A_LIST = 20_000;
 const SPANS_IN_A_DAY = 10_000;
+
+// A write is due this long before `renewedBy`. A late one may mean a kill, so the wait for it does not count.
+const RENEWAL_SLACK = SECOND;
 
 const LONGEST_FIRST_GAP = 15 * MINUTE;
 const GAP_ALWAYS_WATCHED = 1.5 * MINUTE;
@@ -18,7 +21,7 @@ interface WatchRow {
   /** The keys of the lists that name its series. */
   readonly lists: readonly string[];
   readonly spans: readonly Span[];
-  /** A running daemon writes again by then. Until then, the last span is taken to go on. */
+  /** A running daemon writes again by then. Until then, the last span is taken to go on while no write was due. */
   readonly renewedBy?: number;
 }
 
@@ -86,7 +89,7 @@ export async function readWatches(
 ): Promise<(id: string) => readonly Span[]> {
   const spansOfList = new Map<string, Span[]>();
   for (const [, { lists, spans, renewedBy = 0 }] of await watchTable(journal).list()) {
-    const ongoing: Span[] = now < renewedBy ? [[spans.at(-1)![1], now]] : [];
+    const ongoing: Span[] = now < renewedBy ? [[spans.at(-1)![1], renewedBy - RENEWAL_SLACK]] : [];
     const within = intersection([...spans, ...ongoing], [[since, now]]);
     if (within.length > 0) { for (const list of lists) spansOfList.getOrInsert(list, []).push(...within); }
   }
