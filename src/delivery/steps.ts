@@ -36,7 +36,10 @@ export type Result =
   };
 
 /** For a notification that may lose its point before it is delivered, the way to ask whether it has. */
-export type Obsolescence = (notification: Notification) => (() => Promise<boolean>) | undefined;
+export type Obsolescence = (
+  notification: Notification,
+  index: number,
+) => (() => Promise<boolean>) | undefined;
 
 export interface StepContext {
   readonly clock: Clock;
@@ -71,7 +74,7 @@ export async function runSteps(
       onRetry: (failure, wait) => emit({ type: "retrying", index, failure, wait }, delivery),
     };
     let isObsolete = false;
-    const ask = isRetry ? undefined : context.obsolescence?.(notification);
+    const ask = isRetry ? undefined : context.obsolescence?.(notification, index);
     if (ask) hooks.isObsolete = async () => isObsolete = await ask();
     // Somebody is waiting for the answer, and voodu's pauses are long.
     if (isRetry && kind === "on_probe") hooks.mayRetry = () => false;

@@ -18,7 +18,7 @@ import { alertOwner, marksOf, originLimits, transitionOf } from "./alert_routes.
 import { type Admission, Reminders } from "./reminders.ts";
 import { dropRemovedAlerts } from "./removed_alerts.ts";
 import type { Alert, ProbeStateStore } from "./state_store.ts";
-import { isRepeat, type Transition, transitionEntry } from "./transition.ts";
+import { type Transition, transitionEntry } from "./transition.ts";
 
 interface SenderOptions {
   /** Lets the running attempts finish, and leaves the rest stored. */
@@ -77,10 +77,7 @@ export class AlertSender {
       store: journal,
       once: options.finished !== undefined,
       history: journal.history,
-      obsolescence: (notification) => {
-        const transition = transitionOf(notification);
-        return isRepeat(transition) ? () => this.#reminders.isObsolete(transition) : undefined;
-      },
+      obsolescence: (notification, index) => this.#reminders.obsolescence(transitionOf(notification), index),
       announce: outageAnnouncer(journal),
       park: (notification, failure) =>
         parkDelivery(journal, runtime.clock, notification, failure).catch((error) => {

@@ -7,7 +7,7 @@ import type { Waiting } from "../delivery/waiting.ts";
 import type { TimerOptions, TimerSet } from "../store/timers.ts";
 import type { Clock } from "../util/clock.ts";
 import { HOUR, MINUTE } from "../util/duration.ts";
-import { digest, marksOf, transitionOf } from "./alert_routes.ts";
+import { digest, marksOf, receiverOf, transitionOf } from "./alert_routes.ts";
 import { dueTransition, type ProbeState } from "./machine.ts";
 import { dueTimes, isTimed, type Reminder, REMINDERS, repeatOf, targetKeys } from "./reminder_times.ts";
 import type { Alert, ProbeStateStore } from "./state_store.ts";
@@ -42,6 +42,16 @@ function isProbed({ pods, probes }: Service, { pod, probe }: Transition): boolea
 function isOpen(state: ProbeState | undefined, failure: Transition, service: Service): state is ProbeState {
   return state?.incident === failure.incident_id &&
     (state.reportedAt !== undefined || isProbed(service, failure));
+}
+
+/** A repeat, or an escalation that no recovery is going to follow, would only mislead once the incident is over. */
+function endsWithIncident(transition: Transition, service: Service, index: number | undefined): boolean {
+  if (isRepeat(transition)) return true;
+  const target = transition.transition === "failure" && index !== undefined && service.onProbe.failure[index];
+  return Boolean(
+    target && target.after &&
+      !service.onProbe.recovery.some((each) => receiverOf(service, each) === receiverOf(service, target)),
+  );
 }
 
 export class Reminders {
@@ -167,7 +177,11 @@ export class Reminders {
     const isUnpublished = state?.unpublished.some(({ isQueued }) => !isQueued);
     if (!isOpen(state, transition, service)) {
       // Its recovery may be behind them. They are dropped when their turn comes.
-      for (const row of waiting) if (isRepeat(incidentOf(row))) this.scheduler.hurry(row);
+      for (const row of waiting) {
+        if (endsWithIncident(incidentOf(row), service, this.scheduler.targetOf(row))) {
+          this.scheduler.hurry(row);
+        }
+      }
       return isUnpublished ? undefined : id;
     }
     const [targets, now] = [service.onProbe.failure, this.clock.now()];
@@ -213,12 +227,13 @@ export class Reminders {
     await Promise.all(ids.filter((id) => !busy.has(id)).map((id) => this.#update(id, () => undefined)));
   }
 
-  /** Whether an alert that is about to be attempted is a repeat that should no longer go. */
-  async isObsolete(transition: Transition): Promise<boolean> {
+  /** For an alert that may lose its point, the way to ask before an attempt whether it has. */
+  obsolescence(transition: Transition, index: number): (() => Promise<boolean>) | undefined {
     const service = this.services.get(serviceKey(transition));
-    if (!service || !isRepeat(transition)) return false;
-    const state = await this.stateStore.peek(transition);
-    return !isOpen(state, transition, service) || await this.stateStore.isSilenced(service);
+    if (!service || !endsWithIncident(transition, service, index)) return undefined;
+    return async () =>
+      !isOpen(await this.stateStore.peek(transition), transition, service) ||
+      (isRepeat(transition) && await this.stateStore.isSilenced(service));
   }
 
   close(): Promise<void> {

@@ -127,6 +127,25 @@ Deno.test("repeats do not pile up behind one that waits, and none outlives the i
   }
 });
 
+Deno.test("an escalation that is undelivered at the recovery goes only if a recovery follows it", async () => {
+  const chat = { url: "http://127.0.0.1:8080/chat" };
+  for (const keys of [{ retry_for: "1h", attempts: 1 }, { attempts: 100 }]) {
+    for (const [recovery, told] of [[chat, []], [at("/pager"), ["failure", "recovery"]]] as const) {
+      await using rig = down();
+      rig.answers["/pager"] = 503;
+      rig.start(service([at("/pager", { after: "5s", ...keys })], [recovery]));
+      await rig.pass(10.5);
+      assert.ok(rig.times("/pager").length > 0);
+      await mend(rig, 1);
+      rig.requests.length = 0;
+      rig.answers["/pager"] = 200;
+      await rig.pass(60);
+      assert.deepEqual(heard(rig, "/pager").map((each) => each.split(" ")[0]), told);
+      assert.deepEqual(await rows(rig, "parked"), []);
+    }
+  }
+});
+
 Deno.test("a reload moves an open incident's times, and a pod that it removes is let go", async () => {
   await using rig = down();
   const prober = rig.start(service([at("/pager", { after: "1h" })]));
