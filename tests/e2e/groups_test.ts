@@ -75,6 +75,12 @@ Deno.test("max, keep and count", async () => {
   ]]]);
 });
 
+Deno.test("equal lines of the input are members each, and so their groups are all delivered", async () => {
+  const input = Array(6).fill({ ...step(1), sequence: 7 });
+  const result = await dispatch(ECHO, input, { listener: { group: { max: 2, wait: "1h" } } });
+  assert.deepEqual(outline(result.stdout), Array(3).fill(["max", 2, [7, 7]]));
+});
+
 Deno.test("quiet closes a group while the pipe stays open", async () => {
   using space = new Workspace();
   await using running = space.start(["dispatch", listenerFile(space, ECHO, { group: { quiet: "50ms" } })]);

@@ -43,7 +43,6 @@ export class GroupStore {
   #heads: Pick<Table<Head>, "get" | "update">;
   #receipts: Pick<Table<Receipt>, "get">;
   #members: Members;
-  #added = 0;
 
   /** `isDurable` is false for a store in memory, to which nothing comes again. */
   constructor(
@@ -78,9 +77,8 @@ export class GroupStore {
       const outcome = advance(before, fresh, circumstances);
 
       const salt = old ? `${key} ${base!.open!.last} ${fresh[0].id}` : key;
-      // In memory two members can be the same, and still be two.
       const link = <Group extends Chain>(draft: Draft<Group>): ReturnType<typeof linked<Group>> =>
-        linked(draft, this.isDurable ? salt : String(++this.#added), highest);
+        linked(draft, salt, highest);
       const [open, closed] = [outcome.open && link(outcome.open), outcome.closed.map(link)];
       const changes = [...closed, ...open ? [open] : []].flatMap((each) => each.changes);
       await this.store.records.write(changes);

@@ -59,6 +59,7 @@ export class Grouper implements Collector {
   #catchUp: CatchUp;
   #pending: Pending[] = [];
   #pendingBytes = 0;
+  #added = 0;
   /** Keys whose heads need a look, and those of sets that wait for the backlog to be read. */
   #due = new Set<string>();
   #excused = new Set<string>();
@@ -159,8 +160,10 @@ export class Grouper implements Collector {
   }
 
   add(item: Item): Promise<void> | undefined {
-    const { owner, isRewound = false } = this.options;
-    const arrival = arrivalOf(item.notification, this.#rule!, owner, item.isFresh ?? isRewound);
+    const { owner, store, isRewound = false } = this.options;
+    let arrival = arrivalOf(item.notification, this.#rule!, owner, item.isFresh ?? isRewound);
+    // Without a store nothing comes again, so two equal notifications are two members.
+    if (!store) arrival = { ...arrival, id: (++this.#added).toString(36).padStart(8, "0") };
     this.#pending.push({ arrival, item });
     this.#pendingBytes += arrival.bytes;
     this.#catchUp.noteArrival();
