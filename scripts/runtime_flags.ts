@@ -1,8 +1,8 @@
 /**
  * The V8 flags that bellhop runs with. V8's own young generation adds tens of megabytes under load, and a much
- * smaller one spends a fifth of the time collecting. The floor lets a short command end before its first collection.
+ * smaller one spends a fifth of the time collecting. It starts small, since an idle daemon in time touches all of it.
  * Left to itself, the old generation grows to four times what is live before it is collected.
  */
 export const RUNTIME_FLAGS: readonly string[] = [
-  "--v8-flags=--min-semi-space-size=8,--max-semi-space-size=16,--heap-growing-percent=30",
+  "--v8-flags=--min-semi-space-size=1,--max-semi-space-size=16,--heap-growing-percent=30",
 ];
