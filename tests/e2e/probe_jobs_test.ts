@@ -12,6 +12,8 @@ Deno.test("a job reports its start and its exit code, and the status shows what 
   assert.equal((await site.post("/ping/shop/api/start")).status, 200);
   const [running] = await site.probes();
   assert.equal(Date.parse(running.ping_due) - Date.parse(running.running_since), 3_600_000);
+  const page = await fetch(`${site.url}/probe?service=shop/api&pod=shop-api-0&probe=liveness`);
+  assert.match(await page.text(), /running for <time[^]*due within <time/);
   await site.post("/ping/shop/api/3", "no space left\n");
   await site.alerts(1);
   await (await fetch(`${site.url}/ping/shop/api/0`)).text();

@@ -48,13 +48,15 @@ function figures(pairs: [value: string, label: string][]): Html {
 }
 
 function stateCard(probe: ProbeStatus, now: string): Html {
-  const { reason, samples, last_ping } = probe;
+  const { reason, samples, last_ping, running_since, ping_due } = probe;
   return card({
     id: "state",
     title: `${serviceKey(probe)} · ${probe.probe}`,
     summary: dotted(
       streak(probe, now),
       last_ping && html`last ping ${distance(last_ping, now)} ago`,
+      running_since && html`running for ${distance(running_since, now)}`,
+      ping_due && ping_due > now && html`due within ${distance(ping_due, now)}`,
       silenceNote(probe, now),
     ),
     body: html`${reason && html`<p class="reason">${reason}</p>`}${
