@@ -5,7 +5,7 @@ import { assertSucceeded, sequencesIn } from "./dispatch.ts";
 
 export const example = (name: string) => join(ROOT, "examples", name);
 
-/** The arguments that run the README's first example. */
+/** The arguments that run the first-run example. */
 export const FIRST_RUN = [
   "dispatch",
   example("first-run/listeners.yaml"),
