@@ -30,7 +30,9 @@ const VERSION_CHECK = `{
 
 /** An import map does not reach inside an npm package, but the `require` calls of its CommonJS build stay lazy. */
 function commonJsNodemailer(): Record<string, string> {
-  const specifiers = ["nodemailer/lib/mail-composer", "nodemailer/lib/smtp-connection"];
+  const specifiers = ["mail-composer", "mime-funcs", "smtp-connection"].map((name) =>
+    `nodemailer/lib/${name}`
+  );
   return Object.fromEntries(
     specifiers.map((each) => [each, import.meta.resolve(each).replace("/dist/esm/", "/dist/cjs/")]),
   );

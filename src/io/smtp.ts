@@ -2,6 +2,7 @@
 import type { Socket } from "node:net";
 import type { SecureContext } from "node:tls";
 import MailComposer from "nodemailer/lib/mail-composer";
+import { encodeWord } from "nodemailer/lib/mime-funcs";
 import SMTPConnection, { type SMTPConnectionSendInfo } from "nodemailer/lib/smtp-connection";
 import { DAY } from "../util/duration.ts";
 import { isLoopback, withoutBrackets } from "../util/host.ts";
@@ -39,6 +40,7 @@ interface SmtpError extends Error {
 }
 
 const LONGEST_REASON = 1000;
+const WORD_LENGTH = 52;
 const SERVICE_UNAVAILABLE = 421;
 // The trigger's own timeout is the only one.
 const NO_TIMEOUTS = { connectionTimeout: DAY, greetingTimeout: DAY, socketTimeout: DAY };
@@ -115,6 +117,8 @@ export async function sendMail(server: SmtpServer, mail: Mail, options: SendOpti
   const message = new MailComposer({
     ...mail,
     to: [...mail.to],
+    // A reader would decode what looks like an encoded word, and that can hold a line break.
+    subject: mail.subject.includes("=?") ? encodeWord(mail.subject, "B", WORD_LENGTH) : mail.subject,
     headers: { "Auto-Submitted": "auto-generated" },
     disableFileAccess: true,
     disableUrlAccess: true,

@@ -137,6 +137,14 @@ Deno.test("a publisher's text adds no header or recipient, and names no file or 
   ]);
 });
 
+Deno.test("a subject that looks like an encoded word is read as it was written", async () => {
+  await using server = await new MailServer().start();
+  const text = "=?utf-8?q?a=0D=0Ab?=";
+  const trigger = email(server.url, { subject_template: "{{ notification.payload }}" });
+  assertSucceeded(await dispatch([trigger], [text].map(withPayload)));
+  assert.ok(server.mails[0].headers.includes(`Subject: =?UTF-8?B?${btoa(text)}?=`));
+});
+
 Deno.test("check refuses a wrong server or address, and one that a publisher would choose", async () => {
   using space = new Workspace();
   const check = (triggers: object[], env = {}) =>
