@@ -261,3 +261,16 @@ Deno.test("signing in unlocks a waiting delivery's view, where the keyboard can 
   await tab.told("Dropped: deploy@1");
   assert.equal((await daemon.status()).waiting.count, 0);
 });
+
+Deno.test("a schedule's line has the width of its card, and fits a phone", async () => {
+  using space = new Workspace();
+  const schedules = { nightly: { cron: "30 2 1 1 *", timezone: "America/Argentina/Buenos_Aires" } };
+  await using daemon = await Reloadable.start(space, { schedules, listeners: [] });
+  await using tab = await openTab(daemon.url, { viewport: { width: 900, height: 640 } });
+  const { page } = tab;
+  const line = (await page.locator("#schedules .name small").boundingBox())!;
+  assert.ok(line.height < 30, "it is on one line");
+  assert.match(await page.locator("#schedules .figures").innerText(), /^last\s*never\s*next\s*in /);
+  await page.setViewportSize({ width: 320, height: 640 });
+  assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 320);
+});

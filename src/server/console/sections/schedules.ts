@@ -5,14 +5,13 @@ import type { Visit } from "../view.ts";
 import type { Section } from "./section.ts";
 
 function scheduleRow({ name, cron, timezone, last_firing, next_firing }: ScheduleStatus, now: string): Html {
+  const last = last_firing ? html`${distance(last_firing, now)} ago` : "never";
   return html`
     <li id="${rowId("schedule", name)}">
       <div class="name"><b>${name}</b><small>${dotted(cron, timezone)}</small></div>
       <div class="figures">
-        <span><b>${last_firing
-          ? html`${distance(last_firing, now)} ago`
-          : "never"}</b><small>last</small></span>
-        ${next_firing && html`<span><b>in ${distance(next_firing, now)}</b><small>next</small></span>`}
+        <span><small>last</small><b>${last}</b></span>
+        ${next_firing && html`<span><small>next</small><b>in ${distance(next_firing, now)}</b></span>`}
       </div>
     </li>
   `;
