@@ -8,7 +8,7 @@ import { persistently } from "../store/persist.ts";
 import { applyRetention, register } from "../store/config_registry.ts";
 import { WAITING } from "../delivery/waiting.ts";
 import { History } from "../history/history.ts";
-import { GROUPS } from "../listener/groups/head.ts";
+import { HEAD_OUTLINES } from "../listener/groups/head.ts";
 import { Prober } from "../probes/prober.ts";
 import { logWindows } from "../probes/silent_intervals.ts";
 import type { Backend } from "../server/backend.ts";
@@ -155,7 +155,7 @@ export class Daemon {
         if (!once) await this.#reporter.follow(journal);
         // The first look at a table takes a write, and the status must not wait behind a lock for that.
         if (port && config.http) {
-          await Promise.all([WAITING, GROUPS].map((each) => journal.timers.list(each)));
+          await Promise.all([journal.timers.list(WAITING), journal.timers.entries(HEAD_OUTLINES)]);
         }
       });
     } else await this.#pauses.look(plan);

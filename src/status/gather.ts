@@ -12,7 +12,6 @@ import { registered, type ServiceOutline } from "../store/config_registry.ts";
 import { type Parked, ParkedStore } from "../delivery/parked.ts";
 import { readerOwnerId } from "../delivery/owner.ts";
 import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
-import { GROUPS, type Head } from "../listener/groups/head.ts";
 import { type Pause, pauseTable } from "../listener/pauses.ts";
 import { stateTable } from "../probes/state_store.ts";
 import { isReportedDown } from "../probes/machine.ts";
@@ -21,16 +20,8 @@ import { type Reminder, REMINDERS } from "../probes/reminder_times.ts";
 import { silencedUntil, silenceTable } from "../probes/silences.ts";
 import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
 import { scheduleStatuses } from "./schedules.ts";
-import type {
-  GroupsStatus,
-  ListenerStatus,
-  ParkedStatus,
-  ProbeStatus,
-  Snapshot,
-  Status,
-  WaitingStatus,
-} from "./status.ts";
-import { groupProblems, groupsStatus, NO_GROUPS } from "./groups.ts";
+import type { ListenerStatus, ParkedStatus, ProbeStatus, Snapshot, Status, WaitingStatus } from "./status.ts";
+import { groupProblems, type ListenerFinder, NO_GROUPS, readGroups } from "./groups.ts";
 import { jobStatus } from "./jobs.ts";
 import { usableWindows, windowStatus } from "./maintenance.ts";
 import { NOTHING_WAITS, waitingProblems, waitingStatus } from "./waiting.ts";
@@ -166,11 +157,10 @@ function reportedProblem(unhealthy: readonly ProbeStatus[]): string | false {
   return `${first.pod} is reported down${reason}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`;
 }
 
-/** Tells whether some config still has the listener that stored something. */
 async function listenerFinder(
   sources: StatusSources,
   journal: Store,
-): Promise<(stored: { owner: string; listener: string }) => boolean> {
+): Promise<ListenerFinder> {
   const snapshots = [...sources.snapshots, ...sources.otherSnapshots?.() ?? []];
   const readers = [
     ...sources.listeners.filter(({ source }) => source === "journal"),
@@ -200,11 +190,6 @@ async function readWaiting(
   );
 }
 
-async function readGroups(sources: StatusSources, journal: Store): Promise<GroupsStatus> {
-  const heads = await journal.timers.list<Head>(GROUPS);
-  return heads.length === 0 ? NO_GROUPS : groupsStatus(heads, await listenerFinder(sources, journal));
-}
-
 type Stored = Pick<Status, "listeners" | "schedules" | "probes" | "parked" | "waiting" | "groups">;
 
 async function readStored(sources: StatusSources): Promise<Stored> {
@@ -232,7 +217,7 @@ async function readStored(sources: StatusSources): Promise<Stored> {
     schedules,
     probes,
     parked: { count: items.length < PARKED_SHOWN ? items.length : await store.count(), items },
-    groups: await readGroups(sources, journal),
+    groups: await readGroups(journal, () => listenerFinder(sources, journal)),
     waiting: await readWaiting(
       sources,
       journal,

@@ -1,9 +1,10 @@
 // The open groups, in one pass over their heads: there may be 100,000.
 import { missingOf } from "../listener/groups/closed.ts";
-import { type Head, NEVER } from "../listener/groups/head.ts";
+import { GROUPS, type Head, HEAD_OUTLINES, type HeadOutline, NEVER } from "../listener/groups/head.ts";
+import type { Store } from "../store/store.ts";
 import { asText } from "../util/json.ts";
 import { isoTime } from "../util/time.ts";
-import type { GroupCounts, GroupsStatus, OpenGroupStatus } from "./status.ts";
+import type { GroupsStatus, OpenGroupStatus } from "./status.ts";
 
 const SHOWN = 50;
 
@@ -28,31 +29,46 @@ function itemOf({ listener, label, showsPayload, open }: Head): OpenGroupStatus 
   };
 }
 
-/** `isConfigured` is asked once for each owner. */
-export function groupsStatus(
-  heads: readonly (readonly [string, Head])[],
-  isConfigured: (head: Head) => boolean,
-): GroupsStatus {
-  const owners = new Map<string, { -readonly [Key in keyof GroupCounts]: GroupCounts[Key] }>();
-  let [first, lastShown] = [[] as Head[], undefined as Head | undefined];
-  for (const [, head] of heads) {
-    const { owner, listener, open, closed = [] } = head;
-    if (!open && closed.length === 0) continue;
-    const counts = owners.getOrInsertComputed(
-      owner,
-      () => ({ listener, open: 0, members: 0, closed: 0, configured: isConfigured(head) }),
-    );
-    counts.closed += closed.length;
-    if (!open) continue;
-    counts.open++;
-    counts.members += open.count;
-    if ((lastShown && byUrgency(head, lastShown) >= 0) || first.push(head) < 2 * SHOWN) continue;
-    first = first.sort(byUrgency).slice(0, SHOWN);
-    lastShown = first.at(-1);
+/** Tells whether some config still has the listener that stored something. */
+export type ListenerFinder = (stored: { owner: string; listener: string }) => boolean;
+
+type Tally = HeadOutline["origin"] & { open: number; members: number; closed: number };
+
+/** Counts by owner, and finds the keys that are due first. */
+function survey(heads: Iterable<[string, HeadOutline]>): { tallies: Tally[]; keys: string[] } {
+  const owners = new Map<string, Tally>();
+  const byDue = ([, a]: [string, HeadOutline], [, b]: [string, HeadOutline]): number => a.due - b.due;
+  let [first, latest] = [[] as [string, HeadOutline][], Infinity];
+  for (const entry of heads) {
+    const { origin, count, closed, due } = entry[1];
+    if (count === 0 && !closed) continue;
+    const tally = owners.get(origin.owner) ??
+      owners.getOrInsert(origin.owner, { ...origin, open: 0, members: 0, closed: 0 });
+    tally.open += Math.sign(count);
+    tally.members += count;
+    tally.closed += closed?.length ?? 0;
+    if (count === 0 || due >= latest || first.push(entry) < 2 * SHOWN) continue;
+    first = first.sort(byDue).slice(0, SHOWN);
+    latest = first.at(-1)![1].due;
   }
-  const listeners = [...owners.values()];
-  const count = listeners.reduce((sum, { open }) => sum + open, 0);
-  return { count, items: first.sort(byUrgency).slice(0, SHOWN).map(itemOf), listeners };
+  return { tallies: [...owners.values()], keys: first.sort(byDue).slice(0, SHOWN).map(([key]) => key) };
+}
+
+export async function readGroups(
+  journal: Store,
+  finder: () => Promise<ListenerFinder>,
+): Promise<GroupsStatus> {
+  const { tallies, keys } = survey(await journal.timers.entries(HEAD_OUTLINES));
+  if (tallies.length === 0) return NO_GROUPS;
+  const isConfigured = await finder();
+  const heads = await Promise.all(keys.map((key) => journal.records.table<Head>(GROUPS).get(key)));
+  return {
+    count: tallies.reduce((sum, { open }) => sum + open, 0),
+    items: heads.flatMap((head) => head?.open ? head : []).sort(byUrgency).map(itemOf),
+    listeners: tallies.map(({ owner, listener, open, members, closed }) => (
+      { listener, open, members, closed, configured: isConfigured({ owner, listener }) }
+    )),
+  };
 }
 
 /** For a caller who may see no payload. */

@@ -32,7 +32,7 @@ const LONGEST_SLEEP = SECOND;
 export class TimerSet<Value extends Timer> {
   readonly entries = new Map<string, Value>();
   #state: "undecided" | "ours" | "theirs" = "undecided";
-  #heap = new Heap<[string, Value]>();
+  #heap = new Heap<string>();
   #fired = new WeakSet<Value>();
   #alarm: { readonly at: number; cancel(): void } | undefined;
   #emptiness = new Wakeup();
@@ -90,6 +90,7 @@ export class TimerSet<Value extends Timer> {
     if (value === old) return;
     if (value) this.entries.set(key, value);
     else this.entries.delete(key);
+    if (value) this.#fired.delete(value);
     if (value && this.isOurs) this.#add(key, value);
     if (wasEmpty !== (this.entries.size === 0)) this.#emptiness.notify();
     this.options.onChange?.(key, value, old);
@@ -98,13 +99,13 @@ export class TimerSet<Value extends Timer> {
   #add(key: string, value: Value): void {
     // The heap keeps replaced values until their time comes.
     if (this.#heap.size > 2 * this.entries.size + 64) return this.#rebuild();
-    this.#heap.push(value.due, [key, value]);
+    this.#heap.push(value.due, key);
     this.#arm();
   }
 
   #rebuild(): void {
     this.#heap.clear();
-    for (const entry of this.entries) if (!this.#fired.has(entry[1])) this.#heap.push(entry[1].due, entry);
+    for (const [key, value] of this.entries) if (!this.#fired.has(value)) this.#heap.push(value.due, key);
     this.#arm();
   }
 
@@ -119,8 +120,9 @@ export class TimerSet<Value extends Timer> {
   #fire(): void {
     this.#alarm = undefined;
     for (const now = this.clock.now(); this.#heap.lowestRank <= now;) {
-      const [key, value] = this.#heap.pop()!;
-      if (this.entries.get(key) !== value) continue;
+      const [due, key] = [this.#heap.lowestRank, this.#heap.pop()!];
+      const value = this.entries.get(key);
+      if (value?.due !== due || this.#fired.has(value)) continue;
       this.#fired.add(value);
       this.options.onDue(key, value);
     }
@@ -184,6 +186,12 @@ export class TimerSet<Value extends Timer> {
   }
 }
 
+/** A table of which only an outline of each record is kept in memory. It is written through `Records`. */
+export interface OutlinedTable<Value> {
+  readonly name: string;
+  outline(record: unknown): Value;
+}
+
 interface FollowedRecords {
   table<Value>(name: string): Pick<Table<Value>, "update" | "follow">;
 }
@@ -198,21 +206,43 @@ export class Timers {
     private readonly clock: Clock,
   ) {}
 
-  #mirror<Value>(table: string): Mirror<Value> {
-    const create = (): Mirror<Timer> => new Mirror(this.records.table(table), this.clock);
-    return this.#mirrors.getOrInsertComputed(table, create) as unknown as Mirror<Value>;
+  #outlines<Value>({ name, outline }: OutlinedTable<Value>): Pick<Table<Value>, "update" | "follow"> {
+    return {
+      follow: (onChange) =>
+        this.records.table(name).follow((key, record) => onChange(key, record ? outline(record) : undefined)),
+      update: () => Promise.reject(new Error(`an outline of ${name} cannot be written`)),
+    };
+  }
+
+  #mirror<Value>(table: string | OutlinedTable<Value>): Mirror<Value> {
+    const isWhole = typeof table === "string";
+    const create = (): Mirror<Value> =>
+      new Mirror(isWhole ? this.records.table(table) : this.#outlines(table), this.clock);
+    return (this.#mirrors as Map<string, unknown>).getOrInsertComputed(
+      isWhole ? table : table.name,
+      create,
+    ) as Mirror<Value>;
   }
 
   /** The set shows what is stored from its first `sync` on. */
-  open<Value extends Timer>(table: string, options: TimerOptions<Value>): TimerSet<Value> {
+  open<Value extends Timer>(
+    table: string | OutlinedTable<Value>,
+    options: TimerOptions<Value>,
+  ): TimerSet<Value> {
     return new TimerSet(this.#mirror(table), this.leases, this.clock, options);
   }
 
-  /** Every timer in a table, whoever owns it. */
-  async list<Value extends Timer>(table: string): Promise<[string, Value][]> {
-    const mirror = this.#mirror<Value>(table);
+  /** Every timer in a table, whoever owns it, without a copy. Go through them before the next `await`. */
+  async entries<Value extends Timer>(
+    table: string | OutlinedTable<Value>,
+  ): Promise<Iterable<[string, Value]>> {
+    const mirror = this.#mirror(table);
     await mirror.sync();
-    return [...mirror.entries()];
+    return mirror.entries();
+  }
+
+  async list<Value extends Timer>(table: string): Promise<[string, Value][]> {
+    return [...await this.entries<Value>(table)];
   }
 
   async close(): Promise<void> {

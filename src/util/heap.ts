@@ -1,38 +1,48 @@
 /** A priority queue that gives the item of the lowest rank first. */
 export class Heap<Item> {
-  #nodes: { readonly rank: number; readonly item: Item }[] = [];
+  // Two lists take a quarter of the memory of one list of pairs.
+  #ranks: number[] = [];
+  #items: Item[] = [];
 
   get size(): number {
-    return this.#nodes.length;
+    return this.#ranks.length;
   }
 
   /** Infinity if it is empty. */
   get lowestRank(): number {
-    return this.#nodes[0]?.rank ?? Infinity;
+    return this.#ranks[0] ?? Infinity;
+  }
+
+  #put(at: number, rank: number, item: Item): void {
+    this.#ranks[at] = rank;
+    this.#items[at] = item;
   }
 
   push(rank: number, item: Item): void {
-    const nodes = this.#nodes;
-    let at = nodes.length;
-    for (; at > 0 && nodes[(at - 1) >> 1].rank > rank; at = (at - 1) >> 1) nodes[at] = nodes[(at - 1) >> 1];
-    nodes[at] = { rank, item };
+    const [ranks, items] = [this.#ranks, this.#items];
+    let at = ranks.length;
+    for (let parent = (at - 1) >> 1; at > 0 && ranks[parent] > rank; at = parent, parent = (at - 1) >> 1) {
+      this.#put(at, ranks[parent], items[parent]);
+    }
+    this.#put(at, rank, item);
   }
 
   pop(): Item | undefined {
-    const nodes = this.#nodes;
-    const [first, last] = [nodes[0], nodes.pop()];
-    if (!last || nodes.length === 0) return last?.item;
+    const [ranks, items] = [this.#ranks, this.#items];
+    const [first, rank, last] = [items[0], ranks.pop()!, items.pop()!];
+    if (ranks.length === 0) return first;
     let at = 0;
-    for (let child = 1; child < nodes.length; at = child, child = 2 * at + 1) {
-      if (child + 1 < nodes.length && nodes[child + 1].rank < nodes[child].rank) child++;
-      if (nodes[child].rank >= last.rank) break;
-      nodes[at] = nodes[child];
+    for (let child = 1; child < ranks.length; at = child, child = 2 * at + 1) {
+      if (child + 1 < ranks.length && ranks[child + 1] < ranks[child]) child++;
+      if (ranks[child] >= rank) break;
+      this.#put(at, ranks[child], items[child]);
     }
-    nodes[at] = last;
-    return first.item;
+    this.#put(at, rank, last);
+    return first;
   }
 
   clear(): void {
-    this.#nodes = [];
+    this.#ranks = [];
+    this.#items = [];
   }
 }

@@ -12,7 +12,7 @@ import { Wakeup } from "../../util/wakeup.ts";
 import type { Collector } from "../loop.ts";
 import { CatchUp } from "./catch_up.ts";
 import { GroupStore, type Taken } from "./group_store.ts";
-import { GROUPS, type Head } from "./head.ts";
+import { HEAD_OUTLINES, type HeadOutline } from "./head.ts";
 import type { Circumstances } from "./machine.ts";
 import { type Arrival, arrivalOf, compileRule, type Rule } from "./rule.ts";
 import { GroupSender, type SenderOptions } from "./sender.ts";
@@ -54,7 +54,7 @@ export class Grouper implements Collector {
   #rule: Rule | undefined;
   #store: WaitStore;
   #groups: GroupStore;
-  #timers: TimerSet<Head>;
+  #timers: TimerSet<HeadOutline>;
   #sender: GroupSender;
   #catchUp: CatchUp;
   #pending: Pending[] = [];
@@ -63,6 +63,7 @@ export class Grouper implements Collector {
   /** Keys whose heads need a look, and those of sets that wait for the backlog to be read. */
   #due = new Set<string>();
   #excused = new Set<string>();
+  #sendable = new Set<string>();
   #taken = new Map<string, Taken[]>();
   #heldAcks = new Map<string, Item["ack"][]>();
   #closed = { count: 0, bytes: 0 };
@@ -83,11 +84,14 @@ export class Grouper implements Collector {
     this.#catchUp = new CatchUp(clock, () => this.#review(this.#excused));
     if (options.store) this.#catchUp.fallBehind();
     let wasOurs = false;
-    this.#timers = this.#store.timers.open(GROUPS, {
+    this.#timers = this.#store.timers.open(HEAD_OUTLINES, {
       lease: `groups ${options.owner}`,
-      owns: ({ owner }) => owner === options.owner,
+      owns: ({ origin }) => origin.owner === options.owner,
       onChange: (key, head, old) => this.#noteChange(key, head, old),
-      onDue: (key) => this.#review([key]),
+      onDue: (key, { closed, count }) => {
+        if (closed) this.#sendable.add(key);
+        this.#review(closed && count === 0 ? [] : [key]);
+      },
       onSettled: () => {
         if (this.#timers.isOurs && !wasOurs) this.#reviewOutdated();
         wasOurs = this.#timers.isOurs;
@@ -126,7 +130,7 @@ export class Grouper implements Collector {
     this.#halted.abort();
   }
 
-  #noteChange(key: string, head: Head | undefined, old: Head | undefined): void {
+  #noteChange(key: string, head: HeadOutline | undefined, old: HeadOutline | undefined): void {
     for (const [each, sign] of [[head, 1], [old, -1]] as const) {
       for (const { bytes } of each?.closed ?? []) {
         this.#closed.count += sign;
@@ -136,12 +140,12 @@ export class Grouper implements Collector {
     this.#sender.forgetRemoved(key, head);
     // Another worker may have another config.
     if (head && this.#timers.isOurs && this.#isOutdated(head)) this.#review([key]);
+    else if (this.#mayReview) this.#wake();
     this.#changed.notify();
   }
 
-  #isOutdated({ open, completed, shape, version }: Head): boolean {
-    return (open ?? completed) !== undefined &&
-      (shape !== this.#rule?.shape || version !== this.#rule.version);
+  #isOutdated({ count, closed, origin: { shape, version } }: HeadOutline): boolean {
+    return (count > 0 || !closed) && (shape !== this.#rule?.shape || version !== this.#rule.version);
   }
 
   #reviewOutdated(): void {
@@ -180,6 +184,11 @@ export class Grouper implements Collector {
     return this.#closed.count >= BATCH || this.#closed.bytes >= 4 * MOST_GROUP_BYTES;
   }
 
+  /** A group takes less memory while it is open. */
+  get #mayReview(): boolean {
+    return this.#due.size > 0 && !this.halt.aborted && !(this.#isBackedUp && this.#timers.isOurs);
+  }
+
   async #room(): Promise<void> {
     while (this.#isFull && !this.halt.aborted) await this.#changed.wait(this.halt);
     if (!this.#isBackedUp) return;
@@ -196,7 +205,7 @@ export class Grouper implements Collector {
     this.#isStepping = true;
     // Later, so that one step has the source's whole batch.
     await Promise.resolve();
-    while (this.#pending.length + this.#taken.size > 0 || (this.#due.size > 0 && !this.halt.aborted)) {
+    while (this.#pending.length + this.#taken.size + this.#sendable.size > 0 || this.#mayReview) {
       await this.#step();
     }
     this.#isStepping = false;
@@ -209,7 +218,7 @@ export class Grouper implements Collector {
     this.#changed.notify();
     // After a failure, a later member must not overtake the one that failed.
     const byKey = Map.groupBy(this.halt.aborted ? [] : batch, ({ arrival }) => arrival.key);
-    for (const key of this.#due.values().take(this.halt.aborted ? 0 : BATCH)) {
+    for (const key of this.#due.values().take(this.#mayReview ? BATCH : 0)) {
       this.#due.delete(key);
       if (this.#timers.isOurs && !byKey.has(key)) byKey.set(key, []);
     }
@@ -220,7 +229,8 @@ export class Grouper implements Collector {
     }
     await all(byKey.entries().map((each) => this.#commit(...each)));
     // Only now, so that groups which close together go in order.
-    if (this.#timers.isOurs) this.#sender.offer(byKey.keys());
+    if (this.#timers.isOurs) this.#sender.offer([...byKey.keys(), ...this.#sendable]);
+    this.#sendable.clear();
   }
 
   #persistently<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -270,7 +280,8 @@ export class Grouper implements Collector {
 
   /** Resolves once nothing is due, being stored or being sent. */
   async #rest(): Promise<void> {
-    const isBusy = (): boolean => this.#isStepping || !this.#sender.isIdle || this.#timers.isAboutToFire;
+    const isBusy = (): boolean =>
+      this.#isStepping || this.#mayReview || !this.#sender.isIdle || this.#timers.isAboutToFire;
     do {
       while (isBusy() && !this.halt.aborted) await this.#changed.wait(this.halt);
       // On NATS our own writes show a little later.
@@ -295,7 +306,7 @@ export class Grouper implements Collector {
     this.#catchUp.end();
     const { store, holdsAcks } = this.options;
     const left = store || holdsAcks ? [] : [...this.#timers.entries.values()];
-    const count = left.reduce((sum, { open, closed = [] }) => sum + closed.length + (open ? 1 : 0), 0);
+    const count = left.reduce((sum, { count, closed = [] }) => sum + closed.length + Math.sign(count), 0);
     if (count > 0 && !this.failed.aborted) {
       const message = `${plural(count, "group was", "groups were")} not delivered, since the run ended early`;
       this.runtime.log("warn", "bellhop.group.abandoned", message, { listener: this.listener.name });

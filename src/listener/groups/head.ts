@@ -1,6 +1,6 @@
 // The groups with one key, as they are stored. Times are in milliseconds since the epoch.
 import type { CloseReason } from "../../model/group.ts";
-import type { Timer } from "../../store/timers.ts";
+import type { OutlinedTable, Timer } from "../../store/timers.ts";
 
 export const GROUPS = "groups";
 /** The `due` of a head that only a member can change. */
@@ -36,7 +36,7 @@ export interface ClosedGroup extends Chain {
   readonly reason: CloseReason;
 }
 
-/** It is a timer, and so in memory: nothing in it may grow with the size of a member. */
+/** It is rewritten for each batch of members, so nothing in it may grow with their size. */
 export interface Head extends Timer {
   readonly owner: string;
   readonly listener: string;
@@ -54,6 +54,28 @@ export interface Head extends Timer {
   /** The values of a set that was completed, which are ignored until its `wait` is over. */
   readonly completed?: { readonly until: number; readonly seen: readonly string[] };
 }
+
+type Origin = Pick<Head, "owner" | "listener" | "shape" | "version">;
+
+/** As much of a head as is in memory. */
+export interface HeadOutline extends Timer {
+  readonly origin: Origin;
+  /** The members of its open group. Zero if it has none. */
+  readonly count: number;
+  readonly closed: Head["closed"];
+}
+
+// One object for all the heads of a listener.
+const origins = new Map<string, Origin>();
+
+export const HEAD_OUTLINES: OutlinedTable<HeadOutline> = {
+  name: GROUPS,
+  outline(record) {
+    const { owner, listener, shape, version, due, open, closed } = record as Head;
+    const origin = origins.getOrInsert(`${owner} ${shape} ${version}`, { owner, listener, shape, version });
+    return { due, origin, count: open?.count ?? 0, closed };
+  },
+};
 
 export interface Member {
   /** The same if it comes again. */

@@ -6,7 +6,7 @@ import { Heap } from "../../util/heap.ts";
 import { KeyedPool } from "../../util/keyed_pool.ts";
 import { notificationOf } from "./closed.ts";
 import type { GroupStore, Taken } from "./group_store.ts";
-import type { ClosedGroup, Head } from "./head.ts";
+import type { ClosedGroup, HeadOutline } from "./head.ts";
 import { idsOf } from "./members.ts";
 
 export interface SenderOptions {
@@ -35,7 +35,7 @@ export class GroupSender {
   #isPumping = false;
 
   constructor(
-    private readonly timers: TimerSet<Head>,
+    private readonly timers: TimerSet<HeadOutline>,
     private readonly store: GroupStore,
     private readonly runtime: Pick<Runtime, "clock" | "log">,
     private readonly options: SenderOptions & Hooks & { readonly concurrency: number },
@@ -54,7 +54,7 @@ export class GroupSender {
   }
 
   /** Call when a head changes. */
-  forgetRemoved(key: string, head: Head | undefined): void {
+  forgetRemoved(key: string, head: HeadOutline | undefined): void {
     const taken = this.#taken.get(key);
     if (!taken) return;
     const left = taken.intersection(new Set(head?.closed?.map(({ id }) => id)));
@@ -89,7 +89,7 @@ export class GroupSender {
     const { options, halt, runtime } = this;
     const group = this.timers.isOurs && !halt.aborted ? this.#nextOf(key) : undefined;
     if (!group) return this.#leave(key);
-    const { listener } = this.timers.entries.get(key)!;
+    const { listener } = this.timers.entries.get(key)!.origin;
     const release = await options.admit(group.bytes, halt);
     using held = new DisposableStack();
     held.defer(() => release?.());

@@ -64,12 +64,18 @@ class SqliteFeed implements Feed {
   async #readAll(): Promise<number> {
     const { database, kind } = this;
     const version = database.number("SELECT max(version) FROM record_changes WHERE kind = ?", kind)!;
-    const sql = "SELECT key, value FROM records WHERE kind = ? ORDER BY rowid";
-    const rows = await database.longRows<{ key: string; value: string }>(sql, kind);
+    const sql =
+      `SELECT rowid, key, value FROM records WHERE kind = ? AND rowid > ? ORDER BY rowid LIMIT ${PAGE_ROWS}`;
     const gone = new Set(this.#keys);
-    for (const { key, value } of rows) {
-      gone.delete(key);
-      this.#tell(key, value);
+    // A page at a time, or the whole table would be in memory as text too.
+    for (let after = 0;; await new Promise(setImmediate)) {
+      const rows = database.rows<{ rowid: number; key: string; value: string }>(sql, kind, after);
+      for (const { key, value } of rows) {
+        gone.delete(key);
+        this.#tell(key, value);
+      }
+      if (rows.length < PAGE_ROWS) break;
+      after = rows.at(-1)!.rowid;
     }
     for (const key of gone) this.#tell(key, null);
     return version;
