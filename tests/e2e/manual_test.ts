@@ -56,13 +56,10 @@ Deno.test("the page on commands has every command and flag that completion offer
 
 Deno.test("the manual's configurations pass check", async () => {
   using space = new Workspace();
-  space.write("shop/alerts.env", "PAGER_KEY=key");
-  space.write("resolve.json", {});
   const url = "http://127.0.0.1/";
   const secrets = { BELLHOP_TOKEN: "a", CHAT_TOKEN: "b", FORGE_SECRET: "c", NATS_TOKEN: "d" };
-  const env = { ...secrets, STRIPE_SECRET: "e", ALERT_URL: url, CHAT_URL: url, SMTP_URL: "smtp://127.0.0.1" };
-  const blocks = captures([...PAGES.values()].join(""), /^```yaml\n([^]*?)^```/gm)
-    .filter((block) => !block.startsWith("scrape_configs:"));
+  const env = { ...secrets, ALERT_URL: url, CHAT_URL: url, SMTP_URL: "smtp://127.0.0.1" };
+  const blocks = captures([...PAGES.values()].join(""), /^```yaml\n([^]*?)^```/gm);
   assert.ok(blocks.length > 10);
   for (const block of blocks) {
     const asListener = `listeners:\n- event: mars\n  triggers:\n${block.replace(/^/gm, "  ")}`;
