@@ -9,6 +9,7 @@ import { ndjson, type Result, ROOT, Workspace } from "../support/bellhop.ts";
 import { commitCheckout } from "../support/checkout.ts";
 import { assertFailed, assertSucceeded, listenerFile, MARS } from "../support/dispatch.ts";
 import { assertFirstRun, FIRST_RUN, script } from "../support/examples.ts";
+import { MailServer } from "../support/mail_server.ts";
 import { Receiver } from "../support/receiver.ts";
 
 const PROJECT = "it's my project";
@@ -42,8 +43,9 @@ import { step } from "own";
 
 const seen: Notification[] = [];
 await dispatch([
-  // Signing loads a package on demand.
+  // Signing and mail each load a package on demand.
   Trigger.webhook(Deno.args[0]).sign("whsec_" + btoa("a secret of some length, to sign")),
+  Trigger.email(Deno.args[1], "ops@example.org").from("bell@example.org"),
   Trigger.fn((notification) => seen.push(notification)),
 ], { event_type: "mars", identifier: { step } });
 const error = await dispatch([Trigger.forward("nowhere").retries(-1)], []).catch((error) => error);
@@ -102,12 +104,14 @@ async function checkInstalled(test: Deno.TestContext, space: Workspace): Promise
 
   await test.step("a script imports the library, and keeps its own import map", async () => {
     await using receiver = new Receiver();
+    await using mail = await new MailServer().start();
     space.write(`${PROJECT}/deno.json`, { imports: { own: "./own.ts" } });
     space.write(`${PROJECT}/own.ts`, "export const step = 12;");
-    const result = await deno("run", "-A", space.write(`${PROJECT}/a.ts`, SCRIPT), receiver.url);
+    const result = await deno("run", "-A", space.write(`${PROJECT}/a.ts`, SCRIPT), receiver.url, mail.url);
     assertSucceeded(result);
     assert.deepEqual(JSON.parse(result.stdout), [{ step: 12 }, true]);
     assert.match(receiver.requests[0].headers["webhook-signature"], /^v1,/);
+    assert.deepEqual(mail.mails.map(({ to }) => to), [["ops@example.org"]]);
   });
 
   await test.step("its types accept that script, and catch mistakes", async () => {
