@@ -7,7 +7,6 @@ import type { Store } from "../store/store.ts";
 import { InputError } from "../util/errors.ts";
 import { type Json, NO_LIMITS, numberFrom, parseJson } from "../util/json.ts";
 import { isoTime } from "../util/time.ts";
-import { parkedStatus } from "./gather.ts";
 import type { ParkedStatus, WaitingItem } from "./status.ts";
 
 export interface ParkedPage {
@@ -67,4 +66,11 @@ export async function storedDetail(store: StoredDeliveries, stored: Stored): Pro
   const body = await store.notificationOf(stored);
   const notification = body ? parseJson(notificationJson(body), NO_LIMITS) : null;
   return { ...isWaiting(stored) ? waitingSummary(stored) : parkedStatus(stored), notification };
+}
+
+export function parkedStatus(parked: Parked): ParkedStatus {
+  const { id, kind, listener, trigger, event, attempts, reason, hint = null } = parked;
+  const sequence = kind === "on_probe" ? null : numberFrom(parked.sequence);
+  const parked_at = isoTime(parked.parkedAt);
+  return { id, kind, listener, trigger, event, sequence, attempts, parked_at, reason, hint };
 }

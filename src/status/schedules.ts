@@ -1,19 +1,12 @@
 import { type ScheduleSettings, settingsOf } from "../config/schedules.ts";
 import { parseCron } from "../model/cron.ts";
 import { scheduleTable } from "../sources/schedules/firings.ts";
-import type { Store } from "../store/store.ts";
 import { isoTime } from "../util/time.ts";
-import type { ScheduleStatus, Snapshot } from "./status.ts";
-
-interface Sources {
-  readonly now: number;
-  readonly journal: Store | undefined;
-  readonly snapshots: readonly Snapshot[];
-  readonly schedules?: readonly ScheduleSettings[];
-}
+import type { StatusSources } from "./sources.ts";
+import type { ScheduleStatus } from "./status.ts";
 
 export async function scheduleStatuses(
-  { now, journal, snapshots, schedules = [] }: Sources,
+  { now, journal, snapshots, schedules = [] }: StatusSources,
 ): Promise<ScheduleStatus[]> {
   const ofDaemons = (running: boolean): ScheduleSettings[] =>
     snapshots.flatMap(({ daemon, schedules = [] }) => daemon.running === running ? schedules : []);

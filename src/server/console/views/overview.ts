@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { evidentProblems } from "../../../status/gather.ts";
+import { evidentProblems } from "../../../status/problems.ts";
 import { card, type Html, icon, worstFirst } from "../parts.ts";
 import { deliverySection } from "../sections/deliveries.ts";
 import { groupSection } from "../sections/groups.ts";

@@ -1,0 +1,81 @@
+import type { HeartbeatSettings } from "../config/heartbeat.ts";
+import { serviceKey } from "../config/services.ts";
+import { calendarFor, deadlineOf } from "../probes/deadline.ts";
+import { isReportedDown, type ProbeState, silentSince } from "../probes/machine.ts";
+import { maintenanceUntil } from "../probes/maintenance.ts";
+import { type Reminder, REMINDERS } from "../probes/reminder_times.ts";
+import { silencedUntil, silenceTable } from "../probes/silences.ts";
+import { stateTable } from "../probes/state_store.ts";
+import { type Series, seriesFromKey, seriesKey } from "../probes/transition.ts";
+import { isoTime } from "../util/time.ts";
+
+import type { StatusSources } from "./sources.ts";
+import type { ProbeStatus } from "./status.ts";
+
+/** The configured probes, and then the reported pods that are down. */
+export async function probeStatuses(
+  { now, journal, services, samplesOf, maintenance = [] }: StatusSources,
+): Promise<ProbeStatus[]> {
+  const states = new Map(journal ? await stateTable(journal).list() : []);
+  const isAnyKnown = services.length > 0 || states.size > 0;
+  const silences = new Map(journal && isAnyKnown ? await silenceTable(journal).list() : []);
+  const isAnyDown = states.values().some(({ incident }) => incident);
+  const reminders = new Map(
+    journal && isAnyDown ? await journal.records.table<Reminder>(REMINDERS).list() : [],
+  );
+  const shown = new Map<string, Series>();
+  const runs = new Map<string, Pick<ProbeStatus, "running_since" | "ping_due">>();
+  for (
+    const { scope, name, pods, probes, jobs } of new Map(services.map((each) => [serviceKey(each), each]))
+      .values()
+  ) {
+    for (const series of pods.flatMap((pod) => probes.map((probe) => ({ scope, name, pod, probe })))) {
+      const key = seriesKey(series);
+      const [state, job] = [states.get(key), jobs?.[series.probe]];
+      shown.set(key, series);
+      if (job || state?.startedAt !== undefined) runs.set(key, await jobStatus(state, job));
+    }
+  }
+  for (const [key, state] of states) if (isReportedDown(state)) shown.set(key, seriesFromKey(key));
+  const windowEnds = new Map<string, number | undefined>();
+  for (const key of maintenance.length > 0 ? new Set(shown.values().map(serviceKey)) : []) {
+    windowEnds.set(key, await maintenanceUntil(maintenance, key, now));
+  }
+  return [...shown].map(([key, series]): ProbeStatus => {
+    const state = states.get(key);
+    const window = windowEnds.get(serviceKey(series));
+    const reminder = reminders.get(state?.incident ?? "")?.next;
+    const isDown = state !== undefined && isReportedDown(state);
+    return {
+      ...series,
+      state: isDown ? "unhealthy" : state?.phase ?? "unknown",
+      since: isoTime(isDown ? state.reportedAt ?? state.since : state?.since),
+      reason: (isDown ? state.reportedReason : state?.reason) ?? "",
+      incident_id: state?.incident ?? null,
+      ...reminder && { next_reminder: isoTime(reminder) },
+      last_ping: isoTime(state?.pingedAt),
+      ...runs.get(key),
+      cert_expires_at: isoTime(state?.certExpiresAt),
+      silenced_until: isoTime(
+        silencedUntil({ ...silences.get(serviceKey(series)), window: window ?? 0 }, now),
+      ),
+      ...window && { maintenance_until: isoTime(window) },
+      ...isDown && { reported: true },
+      samples: (samplesOf?.(series) ?? []).map((ms) => ({ passed: ms > 0, latency_ms: Math.abs(ms) })),
+    };
+  });
+}
+
+/** What is known of a heartbeat's runs. `job` is present if it has a cron line or a `max_runtime`. */
+async function jobStatus(
+  state: ProbeState | undefined,
+  job: HeartbeatSettings | undefined,
+): Promise<Pick<ProbeStatus, "running_since" | "ping_due">> {
+  const running = state?.startedAt === undefined ? {} : { running_since: isoTime(state.startedAt) };
+  if (!job || !state || silentSince(state) === undefined || state.phase === "unhealthy") return running;
+  // `check` names a line that cannot be read.
+  const cron = await calendarFor(job).catch(() => null);
+  if (cron === null) return running;
+  const { from, length } = deadlineOf(state, job, cron);
+  return { ...running, ping_due: isoTime(from + length) };
+}
