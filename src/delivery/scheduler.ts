@@ -1,48 +1,23 @@
 import type { Runtime } from "../io/runtime.ts";
-import type { Notification, Sequence } from "../model/notification.ts";
-import type { HistoryWriter } from "../store/history_writer.ts";
+import type { Notification } from "../model/notification.ts";
 import { memoryStore, type WaitStore } from "../store/memory.ts";
 import { persistently } from "../store/persist.ts";
 import { SECOND } from "../util/duration.ts";
 import { Wakeup } from "../util/wakeup.ts";
 import type { BusyTrigger } from "./chain.ts";
-import { ChainSet } from "./chains.ts";
-import { type DeliveryObserver, logRecordOf } from "./events.ts";
-import { errorOf, failureOf } from "./failure.ts";
-import { NO_ON_INCOMPLETE } from "./incomplete.ts";
-import { type ListRef, refTo, relocate } from "./list_ref.ts";
+import { relocate } from "./list_ref.ts";
 import type { Announce } from "./outage_teller.ts";
-import type { Owner, Route } from "./owner.ts";
-import type { Failure } from "./parked.ts";
-import { recordDelivery } from "./recording.ts";
-import {
-  type Delivery,
-  type Obsolescence,
-  type Result,
-  runSteps,
-  type StepContext,
-  type Wait,
-} from "./steps.ts";
+import type { Owner } from "./owner.ts";
+import { DeliveryRunner, type RunnerOptions } from "./runner.ts";
+import type { Result } from "./steps.ts";
 import { type Turn, WaitList } from "./wait_list.ts";
 import { routingOf, WaitRows } from "./wait_rows.ts";
 import type { Waiting } from "./waiting.ts";
 
-export interface SchedulerOptions {
-  /** Lets the running attempts finish, and starts no more. */
-  readonly stop: AbortSignal;
+export interface SchedulerOptions extends RunnerOptions {
   /** Without one, deliveries wait in this process. */
   readonly store?: WaitStore;
-  /** Leaves what is not due to the next run. */
-  readonly once?: boolean;
-  /** Stores a final failure, and resolves with its id. */
-  park?(notification: Notification, failure: Failure): Promise<string>;
   readonly announce?: Announce;
-  readonly observe?: DeliveryObserver;
-  readonly history?: HistoryWriter;
-  /** An obsolete delivery is dropped before its next attempt. */
-  readonly obsolescence?: Obsolescence;
-  /** For each notification that a stop or a failure cut off, its next trigger. A later scheduler reads it. */
-  readonly resumePoints?: Map<Sequence, ListRef>;
 }
 
 /** Says which target of an alert to send. */
@@ -56,16 +31,14 @@ export const UNPARKED_DELAY = 30 * SECOND;
 // In memory a row holds its notification too.
 const MOST_ROWS_IN_MEMORY = 10_000;
 
-/** Runs all of one owner's deliveries: new ones, those that have waited, and parked ones that are retried. */
+/** Gives lanes to one owner's deliveries: new ones, those that have waited, and parked ones that are retried. */
 export class Scheduler {
   #failed = new AbortController();
   /** Aborts with the error when a delivery that has waited fails for good, and is not parked. */
   readonly failed = this.#failed.signal;
-  #chains = new ChainSet();
   #list: WaitList;
   #rows: WaitRows;
-  #context!: StepContext;
-  #replaced!: AbortController;
+  #runner: DeliveryRunner;
   #loading: Promise<void> | undefined;
   #rekeying: Promise<void> | undefined;
   #running = 0;
@@ -78,7 +51,7 @@ export class Scheduler {
     const store = options.store ?? memoryStore(runtime.clock);
     this.#list = new WaitList(owner, store, runtime, options.announce, () => this.#wake());
     this.#rows = new WaitRows(this.#list, store, runtime, options.stop);
-    this.#configure();
+    this.#runner = new DeliveryRunner(owner, runtime, this.#list, this.#rows, options);
     this.#loading = persistently(() => this.#list.timers.sync(), runtime, options.stop).then(() => {
       this.#loading = undefined;
       this.#hurryChanged();
@@ -87,32 +60,10 @@ export class Scheduler {
     if (options.store) this.#rekey();
   }
 
-  #configure(): void {
-    const { owner, runtime, options: { stop, observe, history, obsolescence } } = this;
-    // A trigger that cannot open says so now.
-    if (owner.kind === "trigger") this.#chains.get(owner.routeOf(), runtime);
-    this.#replaced = new AbortController();
-    this.#context = {
-      clock: runtime.clock,
-      waiting: this.#list,
-      history,
-      obsolescence,
-      stop: AbortSignal.any([stop, this.#replaced.signal]),
-      emit(event, subject): void {
-        const record = logRecordOf(event, subject);
-        if (record) runtime.log(...record);
-        if (history) recordDelivery(history, event, subject);
-        observe?.(event, subject);
-      },
-    };
-  }
-
   /** What is under way goes on under the new config at its next attempt. */
   reconfigure(owner: Owner, runtime: Runtime): void {
     [this.owner, this.runtime] = [owner, runtime];
-    this.#replaced.abort();
-    this.#chains.retireAll();
-    this.#configure();
+    this.#runner.reconfigure(owner, runtime);
     this.#list.reassign(owner);
     this.#hurryChanged();
     this.#rekey();
@@ -181,7 +132,7 @@ export class Scheduler {
     let outcome: boolean | { stored: Promise<unknown> };
     this.#running++;
     try {
-      outcome = await this.#run(delivery, halt);
+      outcome = await this.#runner.run(delivery, halt);
     } finally {
       this.#running--;
       this.#wake();
@@ -223,73 +174,6 @@ export class Scheduler {
     return this.#running === 0 && !this.#isPumping && !this.#rekeying && !this.#list.timers.isAboutToFire;
   }
 
-  async #steps(delivery: Delivery, context: StepContext): Promise<Result> {
-    const open = this.#chains.get(delivery.route, this.runtime);
-    open.users++;
-    const result = await runSteps(delivery, open.chain, context);
-    open.users--;
-    return result;
-  }
-
-  /** Takes a delivery as far as it goes just now. */
-  async #run(delivery: Delivery, halt: AbortSignal): Promise<boolean | { stored: Promise<unknown> }> {
-    const { route, notification, first, order, row } = delivery;
-    const { clock, emit } = this.#context;
-    const owner = this.owner;
-    const isBehind = !row && this.#list.rows.size > 0 &&
-      this.#list.isBehindAnother(route.orderKey?.(notification, first), order);
-    if (isBehind) return this.#wait(delivery, first, untried("it is behind an earlier one", clock.now()));
-    const result = await this.#steps(delivery, this.#context);
-    if (result.status === "waiting") return this.#wait(delivery, result.index, result.wait);
-    if (result.status === "done") emit({ type: "done" }, delivery);
-    else if (result.status === "failed" && this.#parks(route)) {
-      await this.#park(delivery, result.index, failureOf(delivery, result));
-    } else if (result.status === "failed" || !result.isObsolete) {
-      const { index } = result;
-      const ref = refTo(route.shapes(), index);
-      // A reload has come meanwhile, and its config gets a try.
-      if (owner !== this.owner && !row && !halt.aborted && !this.options.stop.aborted) {
-        const next = this.owner.routeOf(notification);
-        return this.#run({ ...delivery, route: next, first: relocate(ref, next.shapes()) ?? 0 }, halt);
-      }
-      const error = result.status === "failed" && (owner === this.owner || !row) && errorOf(delivery, result);
-      // Its row is all that is left of it, so the next start gives it a new period.
-      if (row && (result.status === "failed" || index !== first)) {
-        await this.#wait(delivery, index, untried(error ? error.message : row.reason, clock.now()));
-      } else if (!row && index > 0) this.options.resumePoints?.set(notification.sequence, ref);
-      if (error) throw error;
-      return false;
-    }
-    if (row) {
-      await this.flush();
-      this.#rows.remove(row);
-    }
-    return true;
-  }
-
-  #parks({ triggers }: Route): boolean {
-    return this.owner.onFailure === "park" ||
-      (triggers[0] === NO_ON_INCOMPLETE && this.options.park !== undefined);
-  }
-
-  async #wait(delivery: Delivery, index: number, wait: Wait): Promise<{ stored: Promise<unknown> }> {
-    // The row says that the earlier triggers have run.
-    if (index > delivery.first) await this.flush();
-    // A run from cron has to end, and its alert stays in the outbox.
-    const giveUp = this.options.once && this.owner.kind === "on_probe" ? AbortSignal.abort() : undefined;
-    const saved = await this.#rows.save(this.owner, delivery, index, wait, giveUp);
-    this.#context.emit({ type: "waiting", index, reason: wait.reason }, delivery);
-    return saved;
-  }
-
-  async #park(delivery: Delivery, index: number, failure: Failure): Promise<void> {
-    const id = await this.options.park!(delivery.notification, failure);
-    this.#context.emit(
-      { type: "parked", index, id, trigger: failure.trigger, reason: failure.reason },
-      delivery,
-    );
-  }
-
   /** Gives free lanes to what is due, and only then to new deliveries. */
   #wake(): void {
     if (this.#list.timers.entries.size === 0) return this.#changed.notify();
@@ -313,63 +197,28 @@ export class Scheduler {
     const { row, trial } = turn;
     this.#running++;
     try {
-      const delivery = await this.#deliveryOf(row);
-      if (delivery) await this.#run({ ...delivery, trial }, this.options.stop);
+      const delivery = await this.#runner.deliveryOf(row);
+      if (delivery) await this.#runner.run({ ...delivery, trial }, this.options.stop);
     } catch (error) {
       if (row.kind === "trigger") this.#failed.abort(error);
-      else {this.#list.amend(
-          row.id,
-          () => ({ heldBy: undefined, due: this.runtime.clock.now() + UNPARKED_DELAY }),
-        );}
+      else {
+        const due = this.runtime.clock.now() + UNPARKED_DELAY;
+        this.#list.amend(row.id, () => ({ heldBy: undefined, due }));
+      }
     }
     this.#list.finish(turn);
     this.#running--;
     this.#wake();
   }
 
-  /** Undefined if there is nothing to run, and the row is gone. */
-  async #deliveryOf(row: Waiting): Promise<Delivery | undefined> {
-    const notification = await this.#rows.notificationOf(row);
-    // A reload may have taken it from us.
-    if (!this.#list.rows.has(row.id)) return undefined;
-    if (notification) {
-      const route = this.owner.routeOf(notification);
-      const first = relocate(row.ref, route.shapes());
-      // Repeating a listener's earlier triggers is safe. Guessing an alert's receiver is not.
-      if (first !== undefined || row.kind === "trigger") {
-        return { route, notification, first: first ?? 0, order: row.order, row };
-      }
-      await this.#parkRow(row, notification);
-    }
-    this.#rows.remove(row);
-  }
-
-  async #parkRow(row: Waiting, notification: Notification): Promise<void> {
-    const { kind, listener, trigger, ref, reason, attempts } = row;
-    const subject = {
-      route: this.owner.routeOf(notification),
-      notification,
-      first: ref.index,
-      order: row.order,
-    };
-    await this.#park(subject, ref.index, { kind, listener, trigger, ref, reason, attempts });
-  }
-
   /** Gives a parked delivery one more go, in a lane and at the pace of the others. It does not wait. */
   async retry(notification: Notification, first: number, halt: AbortSignal): Promise<Result> {
-    const route = this.owner.routeOf(notification);
-    const context = { ...this.#context, stop: AbortSignal.any([this.#context.stop, halt]) };
-    while (this.#running >= this.owner.concurrency && !context.stop.aborted) {
-      await this.#changed.wait(context.stop);
-    }
-    if (context.stop.aborted || this.#isClosing) return { status: "interrupted", index: first };
-    const delivery = { route, notification, first, order: 0, isRetry: true };
+    const stop = AbortSignal.any([this.#runner.stop, halt]);
+    while (this.#running >= this.owner.concurrency && !stop.aborted) await this.#changed.wait(stop);
+    if (stop.aborted || this.#isClosing) return { status: "interrupted", index: first };
     this.#running++;
     try {
-      const result = await this.#steps(delivery, context);
-      await this.flush();
-      if (result.status === "done") context.emit({ type: "done" }, delivery);
-      return result;
+      return await this.#runner.retry(notification, first, stop);
     } finally {
       this.#running--;
       this.#wake();
@@ -377,12 +226,12 @@ export class Scheduler {
   }
 
   busy(): BusyTrigger[] {
-    return this.#chains.busy();
+    return this.#runner.busy();
   }
 
   /** Makes what the triggers have done so far durable. */
   flush(): Promise<void> {
-    return this.#chains.flush();
+    return this.#runner.flush();
   }
 
   /** For when no more is coming. Runs what is due, and in memory waits for the rest too. */
@@ -390,7 +239,8 @@ export class Scheduler {
     const halt = AbortSignal.any([this.options.stop, this.failed]);
     if (this.owner.kind === "trigger") await this.#loading?.catch(() => {});
     else await this.#list.timers.sync().catch(() => {});
-    const isDone = (): boolean => this.#isAtRest && (this.options.store ? true : this.#list.rows.size === 0);
+    const isDone = (): boolean =>
+      this.#isAtRest && (this.options.store !== undefined || this.#list.rows.size === 0);
     while (!halt.aborted && !isDone()) await this.#changed.wait(halt);
   }
 
@@ -402,15 +252,11 @@ export class Scheduler {
       const left = !this.options.store && this.owner.onFailure === "park"
         ? [...this.#list.rows.values()]
         : [];
-      for (const row of left) await this.#parkRow(row, (await this.#rows.notificationOf(row))!);
+      for (const row of left) await this.#runner.parkRow(row, (await this.#rows.notificationOf(row))!);
     } finally {
       await this.#list.timers.close();
       await Promise.all([this.#rows.close(), this.#list.destinations.teller.close()]);
-      this.#chains.close();
+      this.#runner.close();
     }
   }
-}
-
-function untried(reason: string, now: number): Wait {
-  return { reason, attempts: 0, waits: 0, since: now, due: 0 };
 }

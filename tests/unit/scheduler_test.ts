@@ -8,6 +8,8 @@ import { AttemptFailed } from "../../src/model/failure.ts";
 import { memoryStore } from "../../src/store/memory.ts";
 import { sleep } from "../../src/util/clock.ts";
 import { FakeClock } from "../support/fake_clock.ts";
+// A listener loads this on demand, and the fake clock would not wait for the disk.
+import "../../src/listener/groups/grouper.ts";
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 const status = (status: number, more = {}) =>
