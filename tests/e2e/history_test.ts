@@ -127,3 +127,11 @@ Deno.test("journal.history: true gives Aviso listeners a journal, and listen --o
   const { stdout } = await scene.shell("bellhop events list | head -1");
   assert.match(stdout, /^\{"id":"mars@2",.*"outcome":"delivered"\}\n$/);
 });
+
+Deno.test("a listener that notify gives its cursor is not said to have delivered what came before", async () => {
+  await using site = new Site({});
+  await site.succeed("notify", "event=job");
+  site.configure({ listeners: [logging("job")] });
+  await site.succeed("notify", "event=job");
+  assert.deepEqual((await listed(site)).map(({ outcome }) => outcome), ["pending", "filtered"]);
+});

@@ -1,4 +1,5 @@
 import type { LoadedConfig } from "../../config/load.ts";
+import { enrol } from "../../store/reader_starts.ts";
 import { reasonOf, UsageError } from "../../util/errors.ts";
 import { asText, type JsonObject, stringify } from "../../util/json.ts";
 import { printable } from "../../util/text.ts";
@@ -21,7 +22,7 @@ async function toJournal(
   }
   const journal = await session.journal.open(config);
   // A listener that has never run would otherwise start after this notification.
-  await journal.log.enrol(readersOf(config));
+  await enrol(journal, readersOf(config));
   await journal.log.append([{ payload: null, ...publication }]);
   return receipt(session.clock.now());
 }
