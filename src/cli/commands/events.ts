@@ -3,15 +3,11 @@ import { follow } from "../../history/follow.ts";
 import { History, type Place, START } from "../../history/history.ts";
 import { DEFAULT_LIMIT, type EventQuery, parseQuery } from "../../history/query.ts";
 import { BellhopError, InputError, UsageError } from "../../util/errors.ts";
-import { printable } from "../../util/text.ts";
 import { EVENT_COLUMNS, eventRow, storyText } from "../event_text.ts";
+import { jsonLine } from "../json_line.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 import { table } from "../table.ts";
-
-function jsonLine(value: object): string {
-  return `${printable(JSON.stringify(value))}\n`;
-}
 
 function asUsageError(error: unknown): never {
   throw error instanceof InputError ? new UsageError(error.message, "See bellhop events --help") : error;

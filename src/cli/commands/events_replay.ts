@@ -3,7 +3,7 @@ import { takeRetryLease } from "../../delivery/retrier.ts";
 import { History } from "../../history/history.ts";
 import { listenersFor, replayThrough } from "../../listener/replay.ts";
 import { BellhopError } from "../../util/errors.ts";
-import { printable } from "../../util/text.ts";
+import { jsonLine } from "../json_line.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 
@@ -34,9 +34,7 @@ export async function eventsReplay(session: Session): Promise<number> {
       if (outcome === "delivered") delivered++;
       if (copy) redeliveries.add(copy);
       if (session.wantsJson && !echoes) {
-        await stdout.write(
-          `${printable(JSON.stringify({ id, listener: listener.name, outcome, reason, settled }))}\n`,
-        );
+        await stdout.write(jsonLine({ id, listener: listener.name, outcome, reason, settled }));
       }
       const note = reason ? `: ${reason}` : settled.length > 0 ? `, which settles ${settled.join(", ")}` : "";
       say(`${id} through ${listener.name}: ${outcome}${note}`);

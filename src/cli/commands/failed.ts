@@ -6,9 +6,10 @@ import { Redeliveries } from "../../delivery/redeliveries.ts";
 import { isSettled, Retrier, type RetryResult } from "../../delivery/retrier.ts";
 import { type Selection, StoredDeliveries } from "../../delivery/stored.ts";
 import { parkedStatus, storedDetail } from "../../status/parked.ts";
-import { plural, printable, printableLines, shorten } from "../../util/text.ts";
+import { plural, printableLines, shorten } from "../../util/text.ts";
 import { timestampOf } from "../../util/time.ts";
 import { chosen, filteredParked, findStored } from "../failed_choice.ts";
+import { jsonLine } from "../json_line.ts";
 import { Progress } from "../progress.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
@@ -34,12 +35,13 @@ export async function failedList(session: Session): Promise<number> {
     a.parkedAt - b.parkedAt || Number(a.sequence) - Number(b.sequence) || a.trigger.localeCompare(b.trigger)
   );
   if (session.wantsJson) {
-    for (const parked of all) await stdout.write(`${printable(JSON.stringify(parkedStatus(parked)))}\n`);
+    for (const parked of all) await stdout.write(jsonLine(parkedStatus(parked)));
   } else if (all.length > 0) {
     await stdout.write(table([["ID", "PARKED", "LISTENER", "TRIGGER", "REASON"], ...all.map(row)]));
-  } else {await stdout.write(
-      `Nothing ${args.has("listener") || args.has("since") ? "matches" : "is parked"}.\n`,
-    );}
+  } else {
+    const what = args.has("listener") || args.has("since") ? "matches" : "is parked";
+    await stdout.write(`Nothing ${what}.\n`);
+  }
   return 0;
 }
 

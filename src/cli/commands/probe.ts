@@ -1,11 +1,11 @@
 import { ConfigError, formatProblem } from "../../config/error.ts";
 import { lintCronLines, lintMaintenance, lintServices } from "../../config/lint.ts";
 import { UsageError } from "../../util/errors.ts";
-import { printable } from "../../util/text.ts";
 import { applyRetention, register } from "../../store/config_registry.ts";
 import { probeOnce, type Round } from "../../probes/round.ts";
 import { logWindows } from "../../probes/silent_intervals.ts";
 import { seriesOf } from "../../probes/subject.ts";
+import { jsonLine } from "../json_line.ts";
 import type { Session } from "../session.ts";
 import { table } from "../table.ts";
 
@@ -16,15 +16,15 @@ function row({ subject: { pod, probe }, state: { phase, fails, reason }, sample 
   return [pod.name, probe.name, phase + streak, sample ? `${Math.round(sample.ms)}ms` : "-", reason];
 }
 
-function record({ subject, state, sample }: Result): string {
-  return printable(JSON.stringify({
+function record({ subject, state, sample }: Result): object {
+  return {
     ...seriesOf(subject),
     state: state.phase,
     passed: sample?.passed ?? null,
     latency_ms: sample ? Math.round(sample.ms) : null,
     failures: state.fails,
     reason: state.reason,
-  }));
+  };
 }
 
 export async function probe(session: Session): Promise<number> {
@@ -46,7 +46,7 @@ export async function probe(session: Session): Promise<number> {
   const { readings, undelivered } = await probeOnce(config, journal, runtime, stop);
   await stdout.write(
     args.has("json")
-      ? readings.map((reading) => `${record(reading)}\n`).join("")
+      ? readings.map(record).map(jsonLine).join("")
       : table([["POD", "PROBE", "STATE", "LATENCY", "REASON"], ...readings.map(row)]),
   );
   await applyRetention(journal, config, clock.now());

@@ -15,6 +15,7 @@ import { stateTable } from "../../probes/state_store.ts";
 import { seriesFromKey } from "../../probes/transition.ts";
 import { usableWindows } from "../../status/maintenance.ts";
 import { runInForeground } from "../foreground.ts";
+import { jsonLine } from "../json_line.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 import { table } from "../table.ts";
@@ -114,7 +115,7 @@ async function list(
       if (until) rows.push({ service: shownName(key), silenced_until: timestampOf(until), by });
     }
   }
-  if (session.wantsJson) return rows.map((row) => `${printable(JSON.stringify(row))}\n`).join("");
+  if (session.wantsJson) return rows.map(jsonLine).join("");
   if (rows.length === 0) return "no service is silenced\n";
   return table([["SERVICE", "SILENCED UNTIL", "BY"], ...rows.map(Object.values)]);
 }

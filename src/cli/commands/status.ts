@@ -3,10 +3,10 @@ import { Place } from "../../config/file.ts";
 import { load, type LoadedConfig } from "../../config/load.ts";
 import { findConfigFile } from "../../config/locations.ts";
 import { settingFields } from "../../config/settings.ts";
-import { printable } from "../../util/text.ts";
 import { outlinesOf, registered } from "../../store/config_registry.ts";
 import { gatherStatus } from "../../status/gather.ts";
 import { readSnapshots } from "../../status/snapshot_files.ts";
+import { jsonLine } from "../json_line.ts";
 import type { Session } from "../session.ts";
 import { statusText } from "../status_text.ts";
 
@@ -42,8 +42,6 @@ export async function status(session: Session): Promise<number> {
     maintenance: [...config.maintenance, ...journal ? await registered(journal, "maintenance") : []],
     services: [...outlinesOf(config), ...journal ? await registered(journal, "services") : []],
   });
-  await session.stdout.write(
-    session.wantsJson ? `${printable(JSON.stringify(status))}\n` : statusText(status),
-  );
+  await session.stdout.write(session.wantsJson ? jsonLine(status) : statusText(status));
   return 0;
 }

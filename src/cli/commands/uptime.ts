@@ -8,7 +8,7 @@ import { outlinesOf, registered } from "../../store/config_registry.ts";
 import { formatDuration, SECOND } from "../../util/duration.ts";
 import { BellhopError, reasonOf, UsageError } from "../../util/errors.ts";
 import { didYouMean } from "../../util/spelling.ts";
-import { printable } from "../../util/text.ts";
+import { jsonLine } from "../json_line.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 import { table } from "../table.ts";
@@ -29,9 +29,9 @@ function cells(row: UptimeRow): string[] {
   ];
 }
 
-function jsonLine(row: UptimeRow): string {
+function record(row: UptimeRow): object {
   const { series, incidents, down, watched, latency } = row;
-  const record = {
+  return {
     ...series,
     uptime: uptimeOf(row),
     incidents,
@@ -41,7 +41,6 @@ function jsonLine(row: UptimeRow): string {
     latency_p95_ms: latency?.p95 ?? null,
     latency_p99_ms: latency?.p99 ?? null,
   };
-  return `${printable(JSON.stringify(record))}\n`;
 }
 
 function matcherOf(pattern: string): (service: string) => boolean {
@@ -57,10 +56,7 @@ export async function uptime(session: Session): Promise<number> {
   const now = clock.now();
   const since = parseSince(args.get("since") ?? "7d", now);
   if (since === undefined) {
-    throw new UsageError(
-      `--since ${SINCE_RULE}`,
-      HELP,
-    );
+    throw new UsageError(`--since ${SINCE_RULE}`, HELP);
   }
   if (since >= now) throw new UsageError("--since must lie in the past", HELP);
   if (since < now - KEPT) say("Uptime is kept for 90 days, so these figures cover no more.");
@@ -82,7 +78,7 @@ export async function uptime(session: Session): Promise<number> {
       "A pattern is SCOPE/NAME, and may hold *, as in 'prod/*'.",
     );
   }
-  if (session.wantsJson) await stdout.write(rows.map(jsonLine).join(""));
+  if (session.wantsJson) await stdout.write(rows.map(record).map(jsonLine).join(""));
   else await stdout.write(rows.length > 0 ? table([COLUMNS, ...rows.map(cells)]) : "No probes are known.\n");
   return 0;
 }
