@@ -1,3 +1,4 @@
+import type { Listener } from "../config/listeners.ts";
 import { Output } from "../io/output.ts";
 import type { Clock } from "../util/clock.ts";
 import type { Env } from "../util/env.ts";
@@ -33,4 +34,9 @@ export function openStdout(args: Arguments, env: Env, onClosed: () => void): Out
 /** The daemon has other work, so a broken standard output fails only an echo. */
 export function needsStdout(args: Arguments): boolean {
   return args.topic !== "listen";
+}
+
+/** Whether its triggers write to standard output. */
+export function hasEcho({ triggers }: Listener): boolean {
+  return triggers.some(({ settings }) => settings.type === "echo");
 }

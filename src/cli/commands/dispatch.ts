@@ -10,7 +10,8 @@ import { NdjsonReader } from "../../sources/ndjson.ts";
 import { dryRun } from "../dry_run.ts";
 import { noListeners } from "../listener_choice.ts";
 import { sayListenerFailed } from "../listener_failure.ts";
-import { countingOptions } from "../parking.ts";
+import { hasEcho } from "../output.ts";
+import { countingOptions } from "../counting_options.ts";
 import type { Session } from "../session.ts";
 import { say, showProgress } from "../stderr.ts";
 
@@ -88,7 +89,7 @@ export async function dispatch(session: Session): Promise<number> {
   const running = Promise.all(listeners.map(run));
   // Progress would be torn by results on the same screen.
   const printsResults = args.has("dry-run") ||
-    listeners.some(({ triggers }) => triggers.some(({ settings }) => settings.type === "echo"));
+    listeners.some(hasEcho);
   if (Deno.stderr.isTerminal() && !(printsResults && session.stdout.isTerminal)) {
     showProgressUntil(broadcast.deserted, session, reader, input);
   }

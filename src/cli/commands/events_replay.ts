@@ -4,6 +4,7 @@ import { History } from "../../history/history.ts";
 import { listenersFor, replayThrough } from "../../listener/replay.ts";
 import { BellhopError } from "../../util/errors.ts";
 import { jsonLine } from "../json_line.ts";
+import { hasEcho } from "../output.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 
@@ -21,7 +22,7 @@ export async function eventsReplay(session: Session): Promise<number> {
   const stop = AbortSignal.any([session.stopOnSignal(), lease.lost]);
   const context = { journal, runtime: session.runtime(config), stop, listeners };
   // Standard output belongs to echo triggers, if there are any.
-  const echoes = chosen.some(({ triggers }) => triggers.some(({ settings }) => settings.type === "echo"));
+  const echoes = chosen.some(hasEcho);
   const redeliveries = new Redeliveries();
   let delivered = 0;
   try {

@@ -1,4 +1,3 @@
-import type { LoadedConfig } from "../../config/load.ts";
 import { retryRules } from "../../daemon/retry_rules.ts";
 import { dropAll } from "../../delivery/dropping.ts";
 import type { Parked } from "../../delivery/parked.ts";
@@ -10,7 +9,8 @@ import { plural, printableLines, shorten } from "../../util/text.ts";
 import { timestampOf } from "../../util/time.ts";
 import { chosen, filteredParked, findStored } from "../failed_choice.ts";
 import { jsonLine } from "../json_line.ts";
-import { Progress } from "../progress.ts";
+import { hasEcho } from "../output.ts";
+import { ProgressLine } from "../progress_line.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 import { table } from "../table.ts";
@@ -69,10 +69,6 @@ function resultLine({ id, outcome, reason, along }: RetryResult): string {
   return `${id}: ${OUTCOMES[outcome] ?? outcome}${reason ? `: ${reason}` : ""}`;
 }
 
-function echoes({ listeners }: LoadedConfig): boolean {
-  return listeners.some(({ triggers }) => triggers.some(({ settings }) => settings.type === "echo"));
-}
-
 export async function failedRetry(session: Session): Promise<number> {
   const { clock, stdout } = session;
   const config = session.config.load([], { outline: true });
@@ -83,7 +79,7 @@ export async function failedRetry(session: Session): Promise<number> {
     const rules = retryRules(journal, clock, { config: () => config });
     const retrier = new Retrier(journal, rules, session.runtime(config), session.stopOnSignal());
     const text = (): string => `Retrying: ${seen} of ${selection.size} done, ${settled} settled`;
-    using progress = new Progress(clock, text, stdout.isTerminal && echoes(config));
+    using progress = new ProgressLine(clock, text, stdout.isTerminal && config.listeners.some(hasEcho));
     const redeliveries = new Redeliveries();
     await retrier.run(selection, (result, stored) => {
       if (stored && result.outcome === "delivered") redeliveries.add(stored);
@@ -110,7 +106,7 @@ export async function failedDrop(session: Session): Promise<number> {
   if (selection.size > 0) {
     const journal = await session.journal.existing(config);
     const rules = retryRules(journal, clock, { config: () => config });
-    using progress = new Progress(clock, () => `Dropping: ${dropped} of ${selection.size} done`);
+    using progress = new ProgressLine(clock, () => `Dropping: ${dropped} of ${selection.size} done`);
     await dropAll({ journal, rules, clock }, selection, stop, ({ id, along }) => {
       dropped++;
       if (along.length > 0) progress.say(`${id}: dropped${withOthers(along)}`);

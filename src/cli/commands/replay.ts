@@ -22,7 +22,7 @@ import {
   positionFlag,
 } from "../listener_choice.ts";
 import { sayListenerFailed } from "../listener_failure.ts";
-import { countingOptions } from "../parking.ts";
+import { countingOptions } from "../counting_options.ts";
 import type { Session } from "../session.ts";
 import { say } from "../stderr.ts";
 

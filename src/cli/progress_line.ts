@@ -3,7 +3,7 @@ import { SECOND } from "../util/duration.ts";
 import { say, showProgress } from "./stderr.ts";
 
 /** Tells how far a long run is: in one line on a terminal, and else in a line every few seconds. */
-export class Progress implements Disposable {
+export class ProgressLine implements Disposable {
   #isInPlace: boolean;
   #shown = "";
   #cancel!: () => void;
