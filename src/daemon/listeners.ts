@@ -2,38 +2,21 @@ import type { Listener } from "../config/listeners.ts";
 import { bigIntAsNumber } from "../model/notification.ts";
 import type { Position } from "../model/position.ts";
 import type { BusyTrigger } from "../delivery/chain.ts";
-import type { Runtime } from "../io/runtime.ts";
-import { enrol, saveStart } from "../store/reader_starts.ts";
-import type { Store } from "../store/store.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
-import { OWN_EVENT, warnOfJournal } from "../delivery/own_events.ts";
+import { OWN_EVENT } from "../delivery/own_events.ts";
 import { readerOwnerId } from "../delivery/owner.ts";
-import { parkUnreadable } from "../delivery/parking.ts";
-import type { AvisoClient } from "../sources/aviso/client.ts";
-import type { Cursors } from "../sources/aviso/cursors.ts";
 import { resumeKey } from "../sources/aviso/resume_key.ts";
-import { warnOfUnknownKeys } from "../sources/aviso/schema_warning.ts";
-import { AvisoSource } from "../sources/aviso/source.ts";
 import type { Source } from "../model/source.ts";
+import { type Dependencies, SourceOpener, type SourceOptions } from "./source_opener.ts";
 import { ListenerSupervisor } from "./supervisor.ts";
 
-export interface PoolOptions {
+export interface PoolOptions extends SourceOptions {
   /** Beats every listener's own start. */
   readonly from?: Position;
-  readonly once: boolean;
-  /** How long to try for an Aviso listener's first stream. */
-  readonly startupTimeout: number;
   readonly observe: DeliveryObserver;
   /** Undefined unless the listener is paused. */
   pausedSince(name: string): number | undefined;
-  onListening(listener: Listener): void;
   onFailed(listener: Listener, error: unknown): void;
-}
-
-interface Dependencies {
-  readonly runtime: Runtime;
-  readonly journal?: Store;
-  readonly aviso?: { readonly client: AvisoClient; readonly tlsSettings: string; readonly cursors: Cursors };
 }
 
 /** The daemon's listeners, over all its reloads. */
@@ -41,10 +24,12 @@ export class ListenerPool {
   #supervisors: readonly ListenerSupervisor[] = [];
   /** Those that a reload removed, while their last attempts run. */
   #leaving = new Map<ListenerSupervisor, Promise<void>>();
-  #schemaChecks: Promise<void>[] = [];
+  #sources: SourceOpener;
   #dependencies: Dependencies | undefined;
 
-  constructor(private readonly options: PoolOptions) {}
+  constructor(private readonly options: PoolOptions) {
+    this.#sources = new SourceOpener(options);
+  }
 
   get supervisors(): readonly ListenerSupervisor[] {
     return this.#supervisors;
@@ -81,7 +66,7 @@ export class ListenerPool {
         const from = this.#dependencies ? undefined : this.options.from;
         const supervisor = new ListenerSupervisor(listener, key, from, runtime.clock);
         if (key) supervisor.cursorHandle = aviso!.cursors.handleFor(key, listener.event);
-        const source = key ? undefined : await this.#subscribe(supervisor, listener, dependencies);
+        const source = key ? undefined : await this.#sources.subscribe(supervisor, listener, dependencies);
         assigned.push([supervisor, listener, source]);
       }
     } catch (error) {
@@ -130,27 +115,6 @@ export class ListenerPool {
     this.#leaving.set(supervisor, left);
   }
 
-  async #subscribe(
-    supervisor: ListenerSupervisor,
-    listener: Listener,
-    { journal, runtime }: Dependencies,
-  ): Promise<Source> {
-    // A start holds until the cursor has moved from it. On a cluster, another worker may have done that.
-    const isUsedUp = supervisor.hasFinishedAny || (supervisor.hasRun && journal!.isShared);
-    const from = isUsedUp ? undefined : supervisor.from ?? listener.from;
-    const onUnreadable = parkUnreadable(listener, journal!, runtime);
-    // A cluster may be down just now. Its readers are enrolled when the config is registered.
-    if (!journal!.isShared) await enrol(journal!, [listener]);
-    const source = await journal!.log.subscribe(listener, {
-      concurrency: listener.concurrency,
-      from,
-      once: this.options.once,
-      onUnreadable,
-    });
-    if (from) await saveStart(journal!, listener, from).catch(warnOfJournal(runtime));
-    return source;
-  }
-
   #begin(
     supervisor: ListenerSupervisor,
     listener: Listener,
@@ -160,9 +124,9 @@ export class ListenerPool {
     const { runtime, journal, aviso } = dependencies;
     const { observe, once, onListening, onFailed, pausedSince } = this.options;
     const open = async (stop: AbortSignal): Promise<Source> => {
-      if (supervisor.cursorHandle) return this.#avisoSource(supervisor, listener, dependencies, stop);
+      if (supervisor.cursorHandle) return this.#sources.avisoSource(supervisor, listener, dependencies, stop);
       if (!supervisor.hasRun) onListening(listener);
-      return subscribed ?? await this.#subscribe(supervisor, listener, dependencies);
+      return subscribed ?? await this.#sources.subscribe(supervisor, listener, dependencies);
     };
     const ownerId = this.#ownerId(supervisor, listener);
     supervisor.begin({
@@ -185,27 +149,11 @@ export class ListenerPool {
       pausedSince: pausedSince(listener.name),
       hold: async (stop) => {
         await subscribed?.close?.();
-        await this.#markStart(supervisor, dependencies, stop);
+        await this.#sources.markStart(supervisor, dependencies, stop);
       },
       open,
       onFailed: (error) => onFailed(listener, error),
     });
-  }
-
-  /** An Aviso listener that is paused before its first connection must not start at its resume. */
-  async #markStart(
-    supervisor: ListenerSupervisor,
-    dependencies: Dependencies,
-    stop: AbortSignal,
-  ): Promise<void> {
-    const { cursorHandle, from, listener } = supervisor;
-    if (!cursorHandle || from || listener.from || cursorHandle.mark.checkpoint || cursorHandle.mark.since) {
-      return;
-    }
-    // A source stores the server's time before it gives anything.
-    const source = this.#avisoSource(supervisor, listener, dependencies, stop, true);
-    for await (const _ of source.read(stop, () => Promise.resolve())) break;
-    await source.close?.();
   }
 
   applyPauses(): void {
@@ -224,36 +172,6 @@ export class ListenerPool {
     return JSON.stringify([name, event, key, twins.indexOf(supervisor)]);
   }
 
-  #avisoSource(
-    supervisor: ListenerSupervisor,
-    listener: Listener,
-    { runtime: { log }, aviso }: Dependencies,
-    stop: AbortSignal,
-    finite = this.options.once,
-  ): Source {
-    const { onListening } = this.options;
-    const from = supervisor.from ?? listener.from;
-    const { client } = aviso!;
-    let isAnnounced = false;
-    const onConnection = (trouble: string | undefined): void => {
-      supervisor.state = trouble === undefined ? "running" : "reconnecting";
-      if (trouble !== undefined) return supervisor.noteError(trouble);
-      if (isAnnounced) return;
-      isAnnounced = true;
-      onListening(listener);
-      const checked = warnOfUnknownKeys(client, listener, log, stop);
-      if (finite) this.#schemaChecks.push(checked);
-    };
-    // A reload during an outage must not end a listener that would have outlasted it.
-    const startupTimeout = supervisor.hasRun ? 0 : this.options.startupTimeout;
-    return new AvisoSource(
-      client,
-      { ...listener, from, finite, startupTimeout, onConnection },
-      supervisor.cursorHandle!,
-      log,
-    );
-  }
-
   /** Each with its listener's name. Listeners that a reload removed may still have some. */
   busyTriggers(): [string, BusyTrigger][] {
     return [...this.#supervisors, ...this.#leaving.keys()].flatMap((supervisor) =>
@@ -269,15 +187,15 @@ export class ListenerPool {
     return this.supervisors.some(({ state }) => state === "stopped");
   }
 
-  /** For listeners that end by themselves. Those that tell of our own trouble run again after the rest. */
+  /** For listeners that end by themselves. Those of the `bellhop` event run again after the rest. */
   async caughtUp(stop: AbortSignal): Promise<void> {
     await this.#ended();
     for (const supervisor of stop.aborted ? [] : this.supervisors) {
-      const tellsOfTrouble = supervisor.listener.event === OWN_EVENT && supervisor.state !== "stopped";
-      if (tellsOfTrouble) this.#begin(supervisor, supervisor.listener, this.#dependencies!);
+      const takesOwnEvents = supervisor.listener.event === OWN_EVENT && supervisor.state !== "stopped";
+      if (takesOwnEvents) this.#begin(supervisor, supervisor.listener, this.#dependencies!);
     }
     await this.#ended();
-    await Promise.all(this.#schemaChecks);
+    await this.#sources.schemasChecked();
   }
 
   async #ended(): Promise<void> {
