@@ -1,6 +1,7 @@
+import { withSeverity } from "../config/finding.ts";
 import { resolve } from "../util/file_path.ts";
 import { formatProblem } from "../config/error.ts";
-import { lint, withSeverity } from "../config/lint.ts";
+import { lint } from "../config/lint.ts";
 import { load, type LoadedConfig } from "../config/load.ts";
 import { defaultDataDir, findConfigFile } from "../config/locations.ts";
 import { statIfExists } from "../io/files.ts";

@@ -1,7 +1,5 @@
 // What is amiss in a config that loads.
 import type { Env } from "../util/env.ts";
-import { formatDuration } from "../util/duration.ts";
-import { withBrackets } from "../util/host.ts";
 import { BellhopError } from "../util/errors.ts";
 import { timeOf } from "../util/time.ts";
 import { Proxies, PROXY_RULE } from "../io/proxy.ts";
@@ -10,32 +8,11 @@ import { envUses } from "../template/parse.ts";
 import { renderText } from "../template/render.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import { cronProblems } from "./cron.ts";
-import type { Problem } from "./error.ts";
+import { type Finding, finding } from "./finding.ts";
 import { isExposed } from "./http.ts";
 import { filterWarnings, groupWarnings, pathWarning, placedTriggers } from "./lint_filters.ts";
-import { idlePatterns } from "./lint_maintenance.ts";
+import { lintMaintenance, lintServices } from "./lint_services.ts";
 import type { LoadedConfig } from "./load.ts";
-import { forPod } from "./addresses.ts";
-import type { Probe } from "./probes.ts";
-import type { Pod, Service } from "./services.ts";
-
-/**
- * - `error` fails `check`, and keeps `listen` from starting.
- * - `check-error` fails `check`. A command that runs logs it and goes on.
- * - `listen-error` keeps `listen` from starting. It is fine for `dispatch`, so `check` only warns.
- * - `warning` is legal, and probably unintended.
- */
-type Severity = "error" | "check-error" | "listen-error" | "warning";
-
-export interface Finding extends Problem {
-  readonly severity: Severity;
-}
-
-const finding = (severity: Severity, problem: Problem): Finding => ({ ...problem, severity });
-
-export function withSeverity(findings: readonly Finding[], ...severities: Severity[]): Finding[] {
-  return severities.flatMap((wanted) => findings.filter(({ severity }) => severity === wanted));
-}
 
 /** Why a trigger is bound to fail in this environment. */
 function faultsOf({ templates = [], rehearse }: TriggerSpec, env: Env): string[] {
@@ -162,75 +139,6 @@ function* lintJournalListeners({ listeners, journal }: LoadedConfig): Generator<
       yield finding("error", place.at("order_by").problem(message));
     }
   }
-}
-
-/** A command is told its pod, and may go anywhere. */
-function probesOneAddress({ http_get, tcp_socket }: Probe, pods: readonly Pod[]): boolean {
-  const selector = http_get ?? tcp_socket;
-  if (!selector || pods.length < 2) return false;
-  function addressOf(pod: Pod): string {
-    const host = withBrackets(pod.host);
-    const written = http_get?.url ?? `http://${host}:${pod.port ?? selector!.port}${http_get?.path ?? ""}`;
-    const url = forPod(written, { ...pod, host });
-    // A URL has one spelling for each host, whatever its case or its form of an IPv6 address.
-    return URL.parse(url)?.href ?? url;
-  }
-  const first = addressOf(pods[0]);
-  return pods.every((pod) => addressOf(pod) === first);
-}
-
-function* serviceWarnings({ place, pods, probes, onProbe }: Service, hasHttp: boolean): Generator<Problem> {
-  if (!hasHttp && probes.some(({ heartbeat }) => heartbeat)) {
-    yield place.problem("has a heartbeat, and without the http key nothing can ping it");
-  }
-  for (const { name, heartbeat } of probes) {
-    if (!heartbeat?.schedule || heartbeat.grace > 0) continue;
-    yield place.at("probes", name, "heartbeat", "grace").problem(
-      "leaves no time to ping: it counts from each firing of cron, and an earlier ping is not that run's",
-    );
-  }
-  const lacking = probes.length === 0 ? "probes" : pods.length === 0 ? "pods" : undefined;
-  if (lacking && !hasHttp && onProbe.failure.length + onProbe.recovery.length > 0) {
-    yield place.at("on_probe").problem(
-      `can never fire: the service has no ${lacking}, and without the http key nothing can report to it`,
-    );
-  }
-  const waitedFor = new Set(onProbe.recovery.filter(({ retryFor }) => retryFor).map(({ url }) => url));
-  if (onProbe.failure.some(({ url, retryFor }) => !retryFor && waitedFor.has(url))) {
-    yield place.at("on_probe", "failure").problem(
-      "has no retry_for where recovery has: after an outage, that URL would hear only of the recovery",
-    );
-  }
-  if (probes.some((probe) => probesOneAddress(probe, pods))) {
-    yield place.problem(
-      `has ${pods.length} replicas that all probe one address: put {{ordinal}} in host, or give each of pods its own`,
-    );
-  }
-  for (const { name, http_get, timeout } of probes) {
-    if (!http_get) continue;
-    const here = place.at("probes", name, "http_get");
-    if ((http_get.max_latency ?? 0) >= timeout) {
-      yield here.at("max_latency").problem(
-        `is never reached: the probe's timeout of ${formatDuration(timeout)} comes first`,
-      );
-    }
-    if (http_get.url) continue;
-    const isGiven = here.at("port").value ?? place.at("ports", 0).value ?? pods.every(({ port }) => port);
-    if (!isGiven) yield here.problem(`has no port, and the service has no ports: using ${http_get.port}`);
-  }
-}
-
-export function lintServices({ services, http, skipped }: LoadedConfig): Finding[] {
-  return [...skipped, ...services.flatMap((service) => [...serviceWarnings(service, http !== undefined)])]
-    .map((problem) => finding("warning", problem));
-}
-
-export function lintMaintenance({ maintenance, services, listFiles }: LoadedConfig): Finding[] {
-  return maintenance.flatMap((window) => {
-    // The config file's windows may be meant for other files than those given.
-    const severity = listFiles.includes(window.place.file) ? "check-error" : "warning";
-    return idlePatterns(window, services).map((problem) => finding(severity, problem));
-  });
 }
 
 export function lint(config: LoadedConfig, env: Env): Finding[] {

@@ -1,5 +1,6 @@
 import { ConfigError, formatProblem } from "../../config/error.ts";
-import { lint, lintCronLines, withSeverity } from "../../config/lint.ts";
+import { withSeverity } from "../../config/finding.ts";
+import { lint, lintCronLines } from "../../config/lint.ts";
 import { allTriggers } from "../../config/listeners.ts";
 import type { LoadedConfig } from "../../config/load.ts";
 import { parseCron } from "../../model/cron.ts";

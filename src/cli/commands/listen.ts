@@ -1,5 +1,6 @@
 import { ConfigError } from "../../config/error.ts";
-import { lint, lintCronLines, withSeverity } from "../../config/lint.ts";
+import { withSeverity } from "../../config/finding.ts";
+import { lint, lintCronLines } from "../../config/lint.ts";
 import { DURATION_RULE, parseDuration } from "../../util/duration.ts";
 import { reasonOf, UsageError } from "../../util/errors.ts";
 import { Wakeup } from "../../util/wakeup.ts";

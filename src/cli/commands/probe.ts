@@ -1,5 +1,6 @@
 import { ConfigError, formatProblem } from "../../config/error.ts";
-import { lintCronLines, lintMaintenance, lintServices } from "../../config/lint.ts";
+import { lintCronLines } from "../../config/lint.ts";
+import { lintMaintenance, lintServices } from "../../config/lint_services.ts";
 import { UsageError } from "../../util/errors.ts";
 import { applyRetention, register } from "../../store/config_registry.ts";
 import { probeOnce, type Round } from "../../probes/round.ts";
