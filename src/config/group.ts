@@ -3,7 +3,6 @@ import * as v from "valibot";
 import {
   converted,
   type Field,
-  filledText,
   listOf,
   mapping,
   oneOf,
@@ -16,9 +15,9 @@ import {
 } from "../model/fields.ts";
 import { compileCondition } from "../model/filter.ts";
 import { MOST_MEMBERS } from "../model/group.ts";
-import { parseNotificationPath, PATH_RULE } from "../model/notification.ts";
 import type { ValuePath } from "../model/path.ts";
 import { asText, isExactNumber, isObject, type Json, valueAt } from "../util/json.ts";
+import { pathField } from "./filter_fields.ts";
 
 /** What makes a set complete. */
 export interface Until {
@@ -41,7 +40,6 @@ export interface GroupRule {
   readonly keep: "all" | "last";
 }
 
-const pathField = converted(filledText, (written) => parseNotificationPath(written) ?? refuse(PATH_RULE));
 const valueField = v.union(
   [v.string(), v.number(), v.boolean(), v.custom<Json>(isExactNumber)],
   "must be text, a number, true or false",

@@ -2,7 +2,6 @@ import * as v from "valibot";
 import {
   anyObject,
   converted,
-  type Field,
   filledText,
   listOf,
   mapOf,
@@ -17,15 +16,16 @@ import {
   wholeNumber,
   withDefault,
 } from "../model/fields.ts";
-import { compileCondition, type Condition } from "../model/filter.ts";
+import type { Condition } from "../model/filter.ts";
 import { asText, isExactNumber, isObject, type Json, type JsonObject, valueAt } from "../util/json.ts";
-import { parseNotificationPath, PATH_RULE, type Sequence, sequenceOf } from "../model/notification.ts";
+import { type Sequence, sequenceOf } from "../model/notification.ts";
 import { parsePath, type ValuePath } from "../model/path.ts";
 import type { Position } from "../model/position.ts";
 import { needsGroup } from "../template/parse.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import { triggerField } from "../triggers/registry.ts";
 import type { Place } from "./file.ts";
+import { conditionField, notificationPath, pathField } from "./filter_fields.ts";
 import { groupField, type GroupRule } from "./group.ts";
 
 export interface Listener {
@@ -71,8 +71,6 @@ const label = converted(
   asText,
 );
 
-const pathOf = (written: string): ValuePath => parseNotificationPath(written) ?? refuse(PATH_RULE);
-
 /** An identifier's whole name wins, dots and all. Failing that, the name is a path into the identifier. */
 function identifierPath(name: string): ValuePath {
   const text = `identifier.${name}`;
@@ -81,12 +79,7 @@ function identifierPath(name: string): ValuePath {
   return keys[1] === name ? { text, keys } : { text, keys, literal };
 }
 
-const pathField = converted(filledText, pathOf);
-const condition = converted(
-  v.unknown() as Field<Json>,
-  (written) => ({ holds: compileCondition(written), written }),
-);
-const pathKey = observed(v.string(), pathOf) as v.GenericSchema<string, string>;
+const pathKey = observed(v.string(), notificationPath) as v.GenericSchema<string, string>;
 const localIdentifier = v.pipe(
   v.string(),
   v.check(
@@ -105,7 +98,7 @@ const entries = {
   )),
   from_date: optional(label),
   source: optional(oneOf(["aviso", "journal"])),
-  where: withDefault(mapOf(condition, pathKey), {}),
+  where: withDefault(mapOf(conditionField, pathKey), {}),
   concurrency: withDefault(wholeNumber(1, 1024), 1),
   order_by: optional(pathField),
   on_failure: optional(oneOf(["stop", "park"])),
@@ -153,7 +146,7 @@ export const listenerField = mapping(entries, {
 
 /** Compiles identifiers for filtering here, and not on an Aviso server. Undefined if they cannot be. */
 export function identifierConditions(identifiers: Json, report: Report): Listener["conditions"] | undefined {
-  const conditions = readFields(mapOf(condition, localIdentifier), identifiers, (path, message) => {
+  const conditions = readFields(mapOf(conditionField, localIdentifier), identifiers, (path, message) => {
     report(["identifiers", ...path], message);
   });
   return conditions &&
@@ -190,7 +183,7 @@ export function readListener(written: Json, context: ListenerContext, report: Re
     identifiers: fields.identifiers,
     conditions: [
       ...byIdentifier,
-      ...Object.entries(fields.where).map(([path, test]) => ({ path: pathOf(path), ...test })),
+      ...Object.entries(fields.where).map(([path, test]) => ({ path: notificationPath(path), ...test })),
       ...memberConditions(fields.group),
     ],
     from: startOf(fields.from_id, fields.from_date),

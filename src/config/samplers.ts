@@ -20,9 +20,10 @@ import {
   refuse,
   text,
 } from "../model/fields.ts";
-import { compileCondition, type Condition } from "../model/filter.ts";
+import type { Condition } from "../model/filter.ts";
 import { parsePath, type ValuePath } from "../model/path.ts";
 import { headerValues, podUrl, port } from "./addresses.ts";
+import { conditionField } from "./filter_fields.ts";
 import { count } from "./quantities.ts";
 
 export interface JsonCondition {
@@ -35,13 +36,8 @@ function pathOf(written: string): ValuePath {
   return parsePath(written) ?? refuse('is not a path such as db.lag, checks[0].status or ["a.b"]');
 }
 
-const condition = converted(
-  v.unknown() as Field<Json>,
-  (written) => ({ holds: compileCondition(written), written }),
-);
-
 const json: Field<JsonCondition[]> = converted(
-  mapOf(condition, observed(v.string(), pathOf) as v.GenericSchema<string, string>),
+  mapOf(conditionField, observed(v.string(), pathOf) as v.GenericSchema<string, string>),
   (byPath) => {
     const conditions = Object.entries(byPath).map(([path, rest]) => ({ path: pathOf(path), ...rest }));
     return conditions.length > 0 ? conditions : refuse("needs at least one path and its condition");
