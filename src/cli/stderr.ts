@@ -1,4 +1,4 @@
-import { sleep, systemClock } from "../util/clock.ts";
+import { systemClock, waitAtMost } from "../util/clock.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
 import { BellhopError, reasonOf } from "../util/errors.ts";
 import type { Health } from "../model/health.ts";
@@ -37,10 +37,7 @@ export function dropLinesWhenBlocked(health: Health): void {
 
 /** Gives queued lines a moment to go out before the process exits. */
 export async function flushStderr(): Promise<void> {
-  if (!queue) return;
-  const drained = new AbortController();
-  queue.drained().then(() => drained.abort());
-  await sleep(systemClock, FLUSH_TIME, drained.signal);
+  if (queue) await waitAtMost(systemClock, FLUSH_TIME, queue.drained());
 }
 
 /** Writes one line that is already safe for a terminal. */

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Address } from "../config/http.ts";
-import { sleep } from "../util/clock.ts";
+import { sleep, waitAtMost } from "../util/clock.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
 import { BellhopError, reasonOf } from "../util/errors.ts";
 import { withoutBrackets } from "../util/host.ts";
@@ -133,10 +133,9 @@ export class Endpoint {
   /** Takes no new requests, and gives those under way a moment to be answered. */
   async close(): Promise<void> {
     this.#closed.abort();
-    const drained = new AbortController();
-    this.#server.close(() => drained.abort());
+    const drained = new Promise((resolve) => this.#server.close(resolve));
     this.#connections.closeIdle();
-    await sleep(this.runtime.clock, DRAIN_TIME, drained.signal);
+    await waitAtMost(this.runtime.clock, DRAIN_TIME, drained);
     this.#server.closeAllConnections();
   }
 }

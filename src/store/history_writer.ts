@@ -1,5 +1,5 @@
 import { type Notification, notificationJson } from "../model/notification.ts";
-import { type Clock, sleep } from "../util/clock.ts";
+import { type Clock, sleep, waitAtMost } from "../util/clock.ts";
 import { reasonOf } from "../util/errors.ts";
 import { sha256 } from "../util/hash.ts";
 import type { Log } from "../util/log.ts";
@@ -131,9 +131,7 @@ export class HistoryWriter {
   /** Resolves once what has been noted is stored, unless the journal is in trouble. */
   async settle(): Promise<void> {
     if (this.#isFailing || !this.#isScheduled) return;
-    const written = new AbortController();
-    this.#write().then(() => written.abort());
-    await sleep(this.clock, LONGEST_WAIT, written.signal);
+    await waitAtMost(this.clock, LONGEST_WAIT, this.#write());
   }
 
   /** The notes under a key, oldest first. */

@@ -1,4 +1,4 @@
-import { type Clock, sleep } from "../util/clock.ts";
+import { type Clock, sleep, waitAtMost } from "../util/clock.ts";
 import { SECOND } from "../util/duration.ts";
 import type { Feed, Table } from "./store.ts";
 
@@ -123,11 +123,7 @@ export class Mirror<Value> {
     const written = Promise.all(this.#unconfirmed.values().map(({ written }) => written.promise));
     let isWritten = false;
     written.then(() => isWritten = true);
-    while (!isWritten && !this.#pause) {
-      const done = new AbortController();
-      await Promise.race([written, sleep(this.clock, SECOND / 4, done.signal)]);
-      done.abort();
-    }
+    while (!isWritten && !this.#pause) await waitAtMost(this.clock, SECOND / 4, written);
   }
 
   /** Gives what is not stored one last try. */

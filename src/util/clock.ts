@@ -60,3 +60,9 @@ export async function withTimeout<Result>(
     cancel();
   }
 }
+
+/** Waits for `work`, but no longer than `ms`. The work itself goes on. */
+export async function waitAtMost(clock: Clock, ms: number, work: Promise<unknown>): Promise<void> {
+  const ended = new AbortController();
+  await Promise.race([work, sleep(clock, ms, ended.signal)]).finally(() => ended.abort());
+}

@@ -1,4 +1,4 @@
-import { type Clock, sleep } from "../../util/clock.ts";
+import { type Clock, waitAtMost } from "../../util/clock.ts";
 import { SECOND } from "../../util/duration.ts";
 import { KeyedMutex } from "../../util/keyed_mutex.ts";
 import { BucketCursor, bucketInfo, type Revision } from "./bucket_cursor.ts";
@@ -38,9 +38,7 @@ export class Expiry {
       // A long backlog goes on in the background, so that it does not hold up a stop.
       this.#sweeping ??= this.#removeDue(this.#tombstones, serverTime, sweep)
         .finally(() => this.#sweeping = undefined);
-      const ended = new AbortController();
-      await Promise.race([this.#sweeping, sleep(this.clock, LONGEST_WAIT, ended.signal)])
-        .finally(() => ended.abort());
+      await waitAtMost(this.clock, LONGEST_WAIT, this.#sweeping);
     });
   }
 

@@ -1,5 +1,5 @@
 import type { StreamInfo } from "@nats-io/jetstream";
-import { type Clock, sleep } from "../../util/clock.ts";
+import { type Clock, waitAtMost } from "../../util/clock.ts";
 import { SECOND } from "../../util/duration.ts";
 import type { Reader } from "../store.ts";
 import { takeLease } from "./lease.ts";
@@ -83,7 +83,5 @@ export async function prune(
   const claim = left && await takeLease(cluster, "prune", clock);
   if (!claim) return;
   // A long backlog goes on in the background, so that it does not hold up a stop.
-  const ended = new AbortController();
-  const deleting = deleteEach(cluster, left).finally(() => claim.release());
-  await Promise.race([deleting, sleep(clock, LONGEST_WAIT, ended.signal)]).finally(() => ended.abort());
+  await waitAtMost(clock, LONGEST_WAIT, deleteEach(cluster, left).finally(() => claim.release()));
 }
