@@ -4,9 +4,9 @@ import type { Position } from "../model/position.ts";
 import type { BusyTrigger } from "../delivery/chain.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
 import { OWN_EVENT } from "../delivery/own_events.ts";
-import { readerOwnerId } from "../delivery/owner.ts";
 import { resumeKey } from "../sources/aviso/resume_key.ts";
 import type { Source } from "../model/source.ts";
+import { readerKey } from "../store/store.ts";
 import { type Dependencies, SourceOpener, type SourceOptions } from "./source_opener.ts";
 import { ListenerSupervisor } from "./supervisor.ts";
 
@@ -167,7 +167,7 @@ export class ListenerPool {
   /** Aviso listeners may share a name, and even their identifiers. */
   #ownerId(supervisor: ListenerSupervisor, { name, event }: Listener): string {
     const { key } = supervisor;
-    if (key === undefined) return readerOwnerId({ name, event });
+    if (key === undefined) return readerKey({ name, event });
     const twins = this.#supervisors.filter((each) => each.key === key && each.listener.name === name);
     return JSON.stringify([name, event, key, twins.indexOf(supervisor)]);
   }

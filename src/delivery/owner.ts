@@ -27,7 +27,7 @@ export interface Route {
 }
 
 export interface Owner {
-  /** Stays the same over restarts. */
+  /** Stays the same over restarts. For a listener that reads the journal, it is its `readerKey`. */
   readonly id: string;
   readonly kind: Route["kind"];
   readonly concurrency: number;
@@ -54,11 +54,6 @@ export function orderKeyOf(
   return group &&
     ((notification) =>
       JSON.stringify(group.by.map((by) => asText(notificationValue(notification, by) ?? null))));
-}
-
-/** The owner id of a listener that reads the journal. */
-export function readerOwnerId({ name, event }: Pick<Listener, "name" | "event">): string {
-  return JSON.stringify([name, event]);
 }
 
 /** `id` must tell it from other listeners with its name, which Aviso allows. */

@@ -25,7 +25,7 @@ import { seriesKey, type Transition } from "../probes/transition.ts";
 import { readersOf, registered } from "../store/config_registry.ts";
 import type { Received } from "../store/history.ts";
 import { type ReaderStart, startOf } from "../store/reader_starts.ts";
-import type { Reader, Store } from "../store/store.ts";
+import { type Reader, readerKey, type Store } from "../store/store.ts";
 import { isObject } from "../util/json.ts";
 import { eventId } from "./events.ts";
 import type { Evidence } from "./story.ts";
@@ -63,7 +63,7 @@ export class EvidenceReader {
   async #readReaders(): Promise<ReaderState[]> {
     const { journal } = this;
     const all = [...readersOf(this.config), ...await registered(journal, "readers")];
-    const distinct = new Map(all.map((reader) => [JSON.stringify([reader.name, reader.event]), reader]));
+    const distinct = new Map(all.map((reader) => [readerKey(reader), reader]));
     const states = await Promise.all(
       distinct.values().map(async (reader) => {
         const cursor = await journal.history.storage.cursorOf(reader);

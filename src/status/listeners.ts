@@ -1,8 +1,7 @@
-import { readerOwnerId } from "../delivery/owner.ts";
 import type { Pause } from "../listener/pauses.ts";
 import { sequenceToJson } from "../model/notification.ts";
 import { registered } from "../store/config_registry.ts";
-import type { Reader, Store } from "../store/store.ts";
+import { readerKey, type Store } from "../store/store.ts";
 import { isoTime } from "../util/time.ts";
 import type { ListenerFinder } from "./groups.ts";
 import type { StatusSources } from "./sources.ts";
@@ -10,11 +9,10 @@ import type { ListenerStatus } from "./status.ts";
 
 export function knownListeners({ snapshots, listeners }: StatusSources): ListenerStatus[] {
   const all = snapshots.flatMap(({ listeners }) => listeners);
-  const keyOf = ({ name, event }: Reader): string => JSON.stringify([name, event]);
-  const seen = new Set(all.map(keyOf));
+  const seen = new Set(all.map(readerKey));
   for (const { name, event, source } of listeners) {
-    if (seen.has(keyOf({ name, event }))) continue;
-    seen.add(keyOf({ name, event }));
+    if (seen.has(readerKey({ name, event }))) continue;
+    seen.add(readerKey({ name, event }));
     all.push({
       name,
       event,
@@ -54,7 +52,7 @@ export async function listenerFinder(
     ...sources.listeners.filter(({ source }) => source === "journal"),
     ...await registered(journal, "readers"),
   ];
-  const owners = new Set([...readers.map(readerOwnerId), ...snapshots.flatMap(({ owners = [] }) => owners)]);
+  const owners = new Set([...readers.map(readerKey), ...snapshots.flatMap(({ owners = [] }) => owners)]);
   // Only a daemon can tell an Aviso listener's owner id. Where none here has run it, its name must do.
   const haveRun = new Set(snapshots.flatMap(({ listeners }) => listeners.map(({ name }) => name)));
   const byName = sources.listeners.filter(({ source, name }) => source === "aviso" && !haveRun.has(name));

@@ -1,7 +1,7 @@
 // Where each reader began. Its cursor is past what came before, although it never read that.
 import type { Position } from "../model/position.ts";
 import { timeOf } from "../util/time.ts";
-import type { Reader, Store } from "./store.ts";
+import { type Reader, readerKey, type Store } from "./store.ts";
 
 export interface ReaderStart {
   readonly after?: number;
@@ -10,22 +10,18 @@ export interface ReaderStart {
 
 const STARTS = "reader-starts";
 
-function keyOf({ name, event }: Reader): string {
-  return JSON.stringify([name, event]);
-}
-
 export async function saveStart(journal: Store, reader: Reader, from: Position): Promise<void> {
   const value: ReaderStart = "date" in from
     ? { since: timeOf(from.date) }
     : { after: Math.min(Number(from.sequence), await journal.history.storage.logged.end()) };
   await journal.records.table<ReaderStart>(STARTS).update(
-    keyOf(reader),
+    readerKey(reader),
     (old) => JSON.stringify(old) === JSON.stringify(value) ? old : value,
   );
 }
 
 export async function startOf(journal: Store, reader: Reader): Promise<ReaderStart> {
-  return await journal.records.table<ReaderStart>(STARTS).get(keyOf(reader)) ?? {};
+  return await journal.records.table<ReaderStart>(STARTS).get(readerKey(reader)) ?? {};
 }
 
 /** Gives each reader that has no cursor one at the journal's end, which is its start. */

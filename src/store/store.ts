@@ -17,6 +17,11 @@ export interface Reader {
   readonly event: string;
 }
 
+/** It is stored, and is part of the name of a NATS consumer. */
+export function readerKey({ name, event }: Reader): string {
+  return JSON.stringify([name, event]);
+}
+
 export interface ReadOptions {
   readonly concurrency: number;
   /** Beats the cursor. */

@@ -1,5 +1,5 @@
 import { sha256 } from "../../util/hash.ts";
-import type { Reader } from "../store.ts";
+import { type Reader, readerKey } from "../store.ts";
 
 // The server hangs up on a client that sends a long subject.
 const LONGEST_TOKEN = 256;
@@ -18,6 +18,7 @@ export function allEvents(installation: string): string {
   return `${installation}.events.>`;
 }
 
-export function consumerName({ name, event }: Reader): string {
-  return `${name.replace(/[^\w-]/g, "_").slice(0, 32)}-${sha256(JSON.stringify([name, event])).slice(0, 12)}`;
+export function consumerName(reader: Reader): string {
+  const name = reader.name.replace(/[^\w-]/g, "_").slice(0, 32);
+  return `${name}-${sha256(readerKey(reader)).slice(0, 12)}`;
 }
