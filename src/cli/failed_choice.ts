@@ -2,13 +2,13 @@
 import type { LoadedConfig } from "../config/load.ts";
 import { serviceKey } from "../config/services.ts";
 import { type Parked, ParkedStore } from "../delivery/parked.ts";
-import { Selection, type Stored, StoredDeliveries } from "../delivery/stored.ts";
-import { type WaitEntry, WAITING, type Waiting } from "../delivery/waiting.ts";
+import { Selection, type Stored, StoredDeliveries, waitingDeliveries } from "../delivery/stored.ts";
+import type { Waiting } from "../delivery/waiting.ts";
 import { parseSince, SINCE_RULE } from "../model/position.ts";
 import type { Store } from "../store/store.ts";
 import { BellhopError, UsageError } from "../util/errors.ts";
 import { didYouMean } from "../util/spelling.ts";
-import { plural } from "../util/text.ts";
+import { listSome, plural } from "../util/text.ts";
 import type { Session } from "./session.ts";
 import { say } from "./stderr.ts";
 
@@ -22,11 +22,6 @@ function sinceFlag({ args, clock }: Session): number | undefined {
   return since;
 }
 
-async function waitingRows(journal: Store | undefined): Promise<Waiting[]> {
-  const entries = await journal?.timers.list<WaitEntry>(WAITING) ?? [];
-  return entries.map(([, entry]) => entry).filter((entry) => entry.type === "delivery");
-}
-
 /** Nothing was found under this name, which is an error only if nothing goes by it. */
 async function checkListener(
   name: string,
@@ -36,13 +31,12 @@ async function checkListener(
   const known = new Set([...config.listeners.map(({ name }) => name), ...config.services.map(serviceKey)]);
   if (known.has(name)) return;
   for await (const { listener } of journal ? new ParkedStore(journal).scan() : []) known.add(listener);
-  for (const { listener } of await waitingRows(journal)) known.add(listener);
+  for (const { listener } of journal ? await waitingDeliveries(journal) : []) known.add(listener);
   if (known.has(name)) return;
   const names = [...known].sort();
-  const more = names.length > NAMES_IN_HINT ? ` and ${names.length - NAMES_IN_HINT} more` : "";
   throw new UsageError(
     `no listener or service "${name}" is configured or has anything parked${didYouMean(name, names)}`,
-    names.length > 0 ? `There are ${names.slice(0, NAMES_IN_HINT).join(", ")}${more}.` : undefined,
+    names.length > 0 ? `There are ${listSome(names, NAMES_IN_HINT)}.` : undefined,
   );
 }
 
@@ -63,7 +57,7 @@ export async function* filteredParked(session: Session, config: LoadedConfig): A
 async function filteredWaiting(session: Session, config: LoadedConfig): Promise<Waiting[]> {
   const [listener, since = -Infinity] = [session.args.get("listener"), sinceFlag(session)];
   const journal = await session.journal.ifAny(config);
-  const rows = (await waitingRows(journal))
+  const rows = (journal ? await waitingDeliveries(journal) : [])
     .filter((row) => (listener ?? row.listener) === row.listener && row.since >= since);
   if (rows.length === 0 && listener !== undefined) await checkListener(listener, config, journal);
   return rows;

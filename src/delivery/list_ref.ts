@@ -33,6 +33,10 @@ export function refTo(list: readonly Shape[], index: number): ListRef {
   return { index, id: list[index].id, list };
 }
 
+export function isListUnchanged({ list }: ListRef, now: readonly Shape[]): boolean {
+  return JSON.stringify(list) === JSON.stringify(now);
+}
+
 /**
  * The item's index in today's list.
  * Undefined if that is in doubt. Items that were edited in place count as the same.

@@ -5,7 +5,7 @@ import { persistently } from "../store/persist.ts";
 import { SECOND } from "../util/duration.ts";
 import { Wakeup } from "../util/wakeup.ts";
 import type { BusyTrigger } from "./chain.ts";
-import { relocate } from "./list_ref.ts";
+import { isListUnchanged, relocate } from "./list_ref.ts";
 import type { Announce } from "./outage_teller.ts";
 import type { Owner } from "./owner.ts";
 import { DeliveryRunner, type RunnerOptions } from "./runner.ts";
@@ -87,7 +87,7 @@ export class Scheduler {
   #hurryChanged(): void {
     const changed = this.#list.rows.values().filter((row) =>
       row.until !== undefined &&
-      JSON.stringify(row.ref.list) !== JSON.stringify(this.owner.routeOf(routingOf(row)).shapes())
+      !isListUnchanged(row.ref, this.owner.routeOf(routingOf(row)).shapes())
     ).toArray();
     if (changed.length > 0) this.#list.destinations.hurry();
     for (const row of changed) this.hurry(row);

@@ -17,6 +17,12 @@ export function removalOf(id: string, waits: boolean): RecordChange[] {
   return tables.map((table) => ({ table, key: id, value: undefined }));
 }
 
+/** Those of every owner. */
+export async function waitingDeliveries(journal: Store): Promise<Waiting[]> {
+  const entries = await journal.timers.list<WaitEntry>(WAITING);
+  return entries.map(([, entry]) => entry).filter((entry) => entry.type === "delivery");
+}
+
 export class StoredDeliveries {
   constructor(private readonly journal: Store) {}
 

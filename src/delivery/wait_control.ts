@@ -1,4 +1,5 @@
 import type { Lease, Store } from "../store/store.ts";
+import { waitingDeliveries } from "./stored.ts";
 import { type Outage, outageKey, type WaitEntry, WAITING, type Waiting, waitingLease } from "./waiting.ts";
 
 /** Acts on waiting deliveries from outside the scheduler that owns them, which may be in another process. */
@@ -21,8 +22,7 @@ export class WaitControl {
   /** The first of the deliveries that it waits behind. */
   async ahead({ kind, owner, key, order }: Waiting): Promise<Waiting | undefined> {
     if (key === undefined) return undefined;
-    return (await this.#entries())
-      .filter((each) => each.type === "delivery")
+    return (await waitingDeliveries(this.journal))
       // Alerts change their owner whenever a service is added.
       .filter((each) => each.kind === kind && (kind === "on_probe" || each.owner === owner))
       .filter((each) => each.key === key && each.order < order)

@@ -2,7 +2,7 @@ import { registered } from "../store/config_registry.ts";
 import type { Store, Table } from "../store/store.ts";
 import { NotFound } from "../util/errors.ts";
 import { didYouMean } from "../util/spelling.ts";
-import { shorten } from "../util/text.ts";
+import { listSome, shorten } from "../util/text.ts";
 
 export interface Pause {
   /** Absent once it is resumed. */
@@ -18,12 +18,9 @@ export function pauseTable(journal: Store): Table<Pause> {
 
 export function noSuchListener(name: string, known: readonly string[]): NotFound {
   const names = [...new Set(known)].sort();
-  const more = names.length > NAMES_IN_HINT ? ` and ${names.length - NAMES_IN_HINT} more` : "";
   return new NotFound(
     `no listener is named ${shorten(name, 100)}${didYouMean(name, names)}`,
-    names.length > 0
-      ? `There are ${names.slice(0, NAMES_IN_HINT).join(", ")}${more}.`
-      : "Give its file with --config.",
+    names.length > 0 ? `There are ${listSome(names, NAMES_IN_HINT)}.` : "Give its file with --config.",
   );
 }
 

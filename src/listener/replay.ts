@@ -2,13 +2,18 @@
 import type { Listener } from "../config/listeners.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
 import { failureOf } from "../delivery/failure.ts";
-import { locate } from "../delivery/list_ref.ts";
+import { isListUnchanged, locate } from "../delivery/list_ref.ts";
 import { listenerOwner } from "../delivery/owner.ts";
 import { ParkedStore } from "../delivery/parked.ts";
 import type { OnResult } from "../delivery/retrier.ts";
 import { Scheduler } from "../delivery/scheduler.ts";
-import { isWaiting, removalOf, type Stored, StoredDeliveries } from "../delivery/stored.ts";
-import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
+import {
+  isWaiting,
+  removalOf,
+  type Stored,
+  StoredDeliveries,
+  waitingDeliveries,
+} from "../delivery/stored.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Notification } from "../model/notification.ts";
 import { encodeDelivery } from "../store/encoding.ts";
@@ -48,12 +53,12 @@ async function storedCopies(
   notification: Notification,
 ): Promise<Stored[]> {
   const { event_type: event, sequence } = notification;
-  const waiting = (await journal.timers.list<WaitEntry>(WAITING)).map(([, entry]) => entry);
+  const waiting = await waitingDeliveries(journal);
   const candidates: Stored[] = [
     ...await Array.fromAsync(
       new ParkedStore(journal).scan({ listener: name, search: `${event}@${sequence}` }),
     ),
-    ...waiting.filter((entry) => entry.type === "delivery"),
+    ...waiting,
   ];
   const store = new StoredDeliveries(journal);
   const copies: Stored[] = [];
@@ -101,7 +106,7 @@ export async function replayThrough(
     each !== listener && each.name === id && each.event === listener.event
   );
   const copies = (await storedCopies(journal, listener, notification))
-    .filter(({ ref }) => !hasTwin || JSON.stringify(ref!.list) === JSON.stringify(route.shapes()));
+    .filter(({ ref }) => !hasTwin || isListUnchanged(ref!, route.shapes()));
 
   const live = liveScheduler?.(listener);
   const scheduler = live ?? new Scheduler(owner, runtime, { stop, observe, history: journal.history });

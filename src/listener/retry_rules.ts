@@ -1,6 +1,6 @@
 import { allTriggers, type Listener } from "../config/listeners.ts";
 import { NO_ON_INCOMPLETE } from "../delivery/incomplete.ts";
-import { listChanged, locate } from "../delivery/list_ref.ts";
+import { isListUnchanged, listChanged, locate } from "../delivery/list_ref.ts";
 import { listenerOwner, orderKeyOf, type Owner } from "../delivery/owner.ts";
 import type { KindRules } from "../delivery/retry_rules.ts";
 import type { Scheduler } from "../delivery/scheduler.ts";
@@ -27,9 +27,7 @@ export function listenerRules(
     }
     // Aviso lets listeners share a name, and then only unchanged triggers or an id tell them apart.
     const found = onlyOne(named) ??
-      named.find((each) =>
-        JSON.stringify(ownerOf(each).routeOf(notification).shapes()) === JSON.stringify(ref!.list)
-      ) ??
+      named.find((each) => isListUnchanged(ref!, ownerOf(each).routeOf(notification).shapes())) ??
       onlyOne(named.filter((each) => allTriggers(each).some(({ settings: { id } }) => id && id === ref!.id)));
     if (found) return found;
     throw listChanged("triggers", listener, trigger);
