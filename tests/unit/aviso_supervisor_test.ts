@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { HttpSender } from "../../src/io/http.ts";
 import { AvisoClient } from "../../src/sources/aviso/client.ts";
-import { History } from "../../src/sources/aviso/history.ts";
+import { SeenSequences } from "../../src/sources/aviso/seen_sequences.ts";
 import { Subscription } from "../../src/sources/aviso/subscription.ts";
 import { Frames, notificationFrame } from "../support/aviso/frames.ts";
 import { FakeClock } from "../support/fake_clock.ts";
@@ -50,7 +50,7 @@ function supervise(
   const subscription = new Subscription(
     client,
     options,
-    new History({ sequence: 0 }),
+    new SeenSequences({ sequence: 0 }),
     (_, name) => logs.push(name),
   );
   const updates = subscription.read(stop.signal);

@@ -5,7 +5,7 @@ import { timeOf } from "../../util/time.ts";
 import { KeyedMutex } from "../../util/keyed_mutex.ts";
 import { tryLock } from "../../io/durable.ts";
 import type { Checkpoint } from "../../model/progress.ts";
-import type { Anchor } from "./history.ts";
+import type { Anchor } from "./seen_sequences.ts";
 import { readSide, writeSide } from "./side_file.ts";
 import { readCursor, writeCursor } from "./state_file.ts";
 
@@ -103,7 +103,7 @@ export class Cursors {
 
   constructor(private readonly files?: CursorFiles) {}
 
-  /** CursorHandle every listener before any of them starts, or the first could move the cursor past the rest. */
+  /** Call for every listener before any of them starts, or the first could move the cursor past the rest. */
   handleFor(key: string, event: string): CursorHandle {
     const { files } = this;
     const shared = files &&

@@ -4,7 +4,7 @@ import { backoff } from "../../delivery/retry.ts";
 import type { AvisoClient } from "./client.ts";
 import { connect, type Filter, requestBody } from "./connection.ts";
 import { AvisoError } from "./error.ts";
-import { type Anchor, type History, isLater } from "./history.ts";
+import { type Anchor, isLater, type SeenSequences } from "./seen_sequences.ts";
 
 const LONGEST_HOLD = 2 * SECOND;
 const FINITE_ATTEMPTS = 3;
@@ -22,7 +22,7 @@ export class RestartCheck implements Disposable {
   constructor(
     private readonly client: AvisoClient,
     private readonly filter: Filter & { readonly finite?: boolean },
-    private readonly history: History,
+    private readonly seen: SeenSequences,
   ) {
     this.ended = this.#run().finally(() => this.#over.abort());
   }
@@ -38,19 +38,19 @@ export class RestartCheck implements Disposable {
   }
 
   async #run(): Promise<void> {
-    const { history, client: { clock } } = this;
+    const { seen, client: { clock } } = this;
     const { signal } = this.#over;
-    const anchor = history.unchecked ??= history.anchor;
+    const anchor = seen.unchecked ??= seen.anchor;
     const attempts = this.filter.finite ? FINITE_ATTEMPTS : Infinity;
     for (let failures = 0; anchor && failures < attempts && !signal.aborted; failures++) {
       try {
         // A proxy may have cut a silent replay, and a watch has heartbeats.
         if (await this.#provesRestart(anchor, failures === 0 ? "replay" : "watch")) this.#restarted.abort();
-        else history.unchecked = undefined;
+        else seen.unchecked = undefined;
         return;
       } catch (error) {
         // A server that refuses replays can still be watched.
-        if (error instanceof AvisoError && !error.details.transient) return history.unchecked = undefined;
+        if (error instanceof AvisoError && !error.details.transient) return seen.unchecked = undefined;
         await sleep(clock, backoff(failures, clock), signal);
       }
     }
@@ -64,7 +64,7 @@ export class RestartCheck implements Disposable {
         if (frame.kind !== "notification") return false;
         const { notification: { sequence }, time = anchor.time } = frame;
         if (sequence <= anchor.sequence && isLater(time, anchor.time)) return true;
-        if (this.history.provesRestart(sequence, time)) return true;
+        if (this.seen.provesRestart(sequence, time)) return true;
         if (sequence >= anchor.sequence) return false;
       }
     }

@@ -7,7 +7,7 @@ import { Progress } from "../../model/progress.ts";
 import { CURSOR_PAUSE, type Item, type Source } from "../../model/source.ts";
 import type { AvisoClient } from "./client.ts";
 import type { CursorHandle } from "./cursors.ts";
-import { History } from "./history.ts";
+import { SeenSequences } from "./seen_sequences.ts";
 import { Subscription, type SubscriptionOptions } from "./subscription.ts";
 
 interface AvisoSourceOptions extends SubscriptionOptions {
@@ -36,9 +36,9 @@ export class AvisoSource implements Source {
     const explicit = cursorHandle.hasMoved ? undefined : options.from;
     const firstConnection = since ? { date: since } : undefined;
     const stored = checkpoint ? { sequence: checkpoint.cursor } : firstConnection;
-    const history = explicit ? new History(explicit) : new History(stored, anchor);
+    const seen = explicit ? new SeenSequences(explicit) : new SeenSequences(stored, anchor);
     this.#resumes = !explicit && stored !== undefined;
-    this.#subscription = new Subscription(client, options, history, log);
+    this.#subscription = new Subscription(client, options, seen, log);
     this.#progress = new Progress(explicit ? undefined : checkpoint);
     this.#epoch = epoch;
     this.#writer = new WriteBehind(() => this.#save(), CURSOR_PAUSE, client.clock, (error) => {
@@ -81,7 +81,7 @@ export class AvisoSource implements Source {
   async #began(time: string): Promise<void> {
     if (this.#resumes) return;
     if (!this.cursorHandle.mark.checkpoint) await this.cursorHandle.move({ epoch: this.#epoch, since: time });
-    this.#subscription.history.beganAt(time);
+    this.#subscription.seen.beganAt(time);
   }
 
   /** Sequences of two counters cannot share a checkpoint, so the old ones finish first. */
@@ -97,14 +97,14 @@ export class AvisoSource implements Source {
   async #save(): Promise<void> {
     const checkpoint = this.#progress.checkpoint();
     if (!checkpoint) return;
-    const mark = { epoch: this.#epoch, checkpoint, anchor: this.#subscription.history.trustedAnchor };
+    const mark = { epoch: this.#epoch, checkpoint, anchor: this.#subscription.seen.trustedAnchor };
     await this.#flush();
     await this.cursorHandle.move(mark);
   }
 
   close(): Promise<void> {
     // The check for a restart may have ended after the last delivery.
-    if (this.cursorHandle.mark.anchor !== this.#subscription.history.trustedAnchor) this.#writer.touch();
+    if (this.cursorHandle.mark.anchor !== this.#subscription.seen.trustedAnchor) this.#writer.touch();
     return this.#writer.close();
   }
 }

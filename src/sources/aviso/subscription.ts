@@ -12,7 +12,7 @@ import type { AvisoClient } from "./client.ts";
 import { connect, type Filter, OPENING_DEADLINE, OpeningMissed, requestBody } from "./connection.ts";
 import { AvisoError } from "./error.ts";
 import type { Frame } from "./frames.ts";
-import { type History, isLater } from "./history.ts";
+import { isLater, type SeenSequences } from "./seen_sequences.ts";
 import { RestartCheck } from "./restart_check.ts";
 
 export interface SubscriptionOptions extends Filter {
@@ -53,7 +53,7 @@ function beginning(frames: Frame[], openedAt: string): string | undefined {
   return undefined;
 }
 
-/** The supervisor: one unbroken run of notifications, over as many connections as it takes. */
+/** One unbroken run of notifications, over as many connections as it takes. */
 export class Subscription {
   #until: Position | undefined;
   #serverTakesEnd = true;
@@ -70,7 +70,7 @@ export class Subscription {
   constructor(
     private readonly client: AvisoClient,
     private readonly options: SubscriptionOptions,
-    public history: History,
+    public seen: SeenSequences,
     private readonly log: Log,
   ) {
     this.#until = options.until;
@@ -86,7 +86,7 @@ export class Subscription {
     while (!stop.aborted) {
       const [began, deliveredBefore] = [clock.elapsed(), this.#delivered];
       const ending = yield* this.#readConnection(Math.min(OPENING_DEADLINE, deadline - began), stop);
-      this.history.disconnected();
+      this.seen.disconnected();
       if (ending === "finished" || stop.aborted) return;
       const now = clock.elapsed();
       const advanced = this.#delivered > deliveredBefore;
@@ -100,7 +100,7 @@ export class Subscription {
         const message = "the server's sequence has restarted; following it";
         this.log("warn", "client.sequence.restarted", message, { listener });
         yield { kind: "restarted" };
-        this.history = this.history.afterRestart();
+        this.seen = this.seen.afterRestart();
         this.#until = this.options.until;
       }
       const isPlanned = typeof ending === "string";
@@ -127,8 +127,8 @@ export class Subscription {
   }
 
   async *#readConnection(openWithin: number, stop: AbortSignal): AsyncGenerator<Update, Ending> {
-    const { client, options, history, options: { finite, startupTimeout } } = this;
-    const start = history.position;
+    const { client, options, seen, options: { finite, startupTimeout } } = this;
+    const start = seen.position;
     if (options.until && start && "sequence" in start && this.#isPastEnd(BigInt(start.sequence) + 1n)) {
       return "finished";
     }
@@ -161,7 +161,7 @@ export class Subscription {
           this.#isOpen = this.#wasConfirmed = true;
           options.onConnection?.(undefined);
           if (finite && !start) return "finished";
-          check = checks.use(new RestartCheck(client, options, history));
+          check = checks.use(new RestartCheck(client, options, seen));
           check.restarted.addEventListener("abort", () => restarted.abort());
           if (waitsForCheck) await unlessAborted(check.briefWait(), stop);
         }
@@ -223,9 +223,9 @@ export class Subscription {
     for (const frame of frames) {
       if (frame.kind === "notification") {
         const { notification, notification: { sequence }, time } = frame;
-        if (this.history.provesRestart(sequence, time)) return "restarted";
+        if (this.seen.provesRestart(sequence, time)) return "restarted";
         if (this.#isPastEnd(sequence, time)) return "finished";
-        if (this.history.add(sequence, time)) fresh.push(notification);
+        if (this.seen.add(sequence, time)) fresh.push(notification);
       } else if (frame.kind === "history-cut") return "cut";
       else if (frame.kind === "history-completed" && this.options.finite) return "finished";
       else if (frame.kind === "closing") {

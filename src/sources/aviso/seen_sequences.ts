@@ -2,7 +2,7 @@ import type { Sequence } from "../../model/notification.ts";
 import type { Position } from "../../model/position.ts";
 import { timeOf } from "../../util/time.ts";
 
-/** A notification and the server's time for it. A later one with no higher sequence betrays a new counter. */
+/** A notification and the server's time for it. A later one with no higher sequence shows a new counter. */
 export interface Anchor {
   readonly sequence: Sequence;
   readonly time: string;
@@ -18,7 +18,7 @@ export function isLater(time: string, other: string): boolean {
 const REMEMBERED = 4096;
 
 /** What one subscription has had: where to ask next, and what to make of a sequence that steps back. */
-export class History {
+export class SeenSequences {
   anchor: Anchor | undefined;
   /** The anchor from before a gap in which the counter may have restarted, until that has been ruled out. */
   unchecked: Anchor | undefined;
@@ -93,10 +93,10 @@ export class History {
     return true;
   }
 
-  /** A history for the new counter, which starts where this one ended. */
-  afterRestart(): History {
+  /** The record for the new counter, which starts where this one ended. */
+  afterRestart(): SeenSequences {
     const date = this.trustedAnchor?.time ?? this.#since;
-    const next = new History(date === undefined ? { sequence: 0 } : { date });
+    const next = new SeenSequences(date === undefined ? { sequence: 0 } : { date });
     next.#hadBeforeRestart = this.trustedAnchor;
     return next;
   }
