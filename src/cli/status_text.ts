@@ -22,13 +22,13 @@ function section<Row>(rows: readonly Row[], columns: Record<string, (row: Row) =
   return rows.length > 0 ? `\n${table([Object.keys(columns), ...cells])}` : "";
 }
 
-function seconds(time: string | null): string | null {
+function timestamp(time: string | null): string | null {
   return time && timestampOf(Date.parse(time));
 }
 
 function daemonLines({ running, pid, started_at, reload_error }: DaemonStatus): string[] {
   const refusal = reload_error?.split("\n").map((line) => `Reload refused: ${line}`) ?? [];
-  return running ? [`Daemon: running as process ${pid} since ${seconds(started_at)}`, ...refusal] : [];
+  return running ? [`Daemon: running as process ${pid} since ${timestamp(started_at)}`, ...refusal] : [];
 }
 
 export function statusText(
@@ -68,15 +68,15 @@ export function statusText(
       "HOOK": ({ name }) => name,
       "ACCEPTED": ({ accepted }) => accepted,
       "REFUSED": ({ refused }) => refused,
-      "LAST REFUSAL": ({ last_refusal }) => last_refusal && seconds(last_refusal.at),
+      "LAST REFUSAL": ({ last_refusal }) => last_refusal && timestamp(last_refusal.at),
       "REASON": ({ last_refusal }) => last_refusal && `${last_refusal.code} ${last_refusal.reason}`,
     }),
     section(schedules, {
       "SCHEDULE": ({ name }) => name,
       "CRON": ({ cron }) => cron,
       "TIMEZONE": ({ timezone }) => timezone,
-      "LAST FIRING": ({ last_firing }) => seconds(last_firing),
-      "NEXT FIRING": ({ next_firing }) => seconds(next_firing),
+      "LAST FIRING": ({ last_firing }) => timestamp(last_firing),
+      "NEXT FIRING": ({ next_firing }) => timestamp(next_firing),
     }),
     section(deliveries, {
       "DELIVERIES OF": ({ listener }) => listener,
@@ -89,44 +89,44 @@ export function statusText(
       "POD": ({ pod }) => pod,
       "PROBE": ({ probe }) => probe,
       "STATE": ({ state }) => state,
-      "SINCE": ({ since }) => seconds(since),
-      "SILENCED UNTIL": ({ silenced_until }) => seconds(silenced_until),
+      "SINCE": ({ since }) => timestamp(since),
+      "SILENCED UNTIL": ({ silenced_until }) => timestamp(silenced_until),
       "REASON": ({ reason }) => reason || null,
     }),
     section(probes.filter(({ ping_due, running_since }) => ping_due ?? running_since), {
       "JOB": ({ pod }) => pod,
-      "LAST PING": ({ last_ping }) => seconds(last_ping),
-      "RUNNING SINCE": ({ running_since = null }) => seconds(running_since),
-      "PING DUE": ({ ping_due = null }) => seconds(ping_due),
+      "LAST PING": ({ last_ping }) => timestamp(last_ping),
+      "RUNNING SINCE": ({ running_since = null }) => timestamp(running_since),
+      "PING DUE": ({ ping_due = null }) => timestamp(ping_due),
     }),
     section(probes.filter(({ next_reminder }) => next_reminder), {
       "INCIDENT": ({ incident_id }) => incident_id,
       "POD": ({ pod }) => pod,
       "PROBE": ({ probe }) => probe,
-      "NEXT REMINDER": ({ next_reminder = null }) => seconds(next_reminder),
+      "NEXT REMINDER": ({ next_reminder = null }) => timestamp(next_reminder),
     }),
     section(maintenance, {
       "MAINTENANCE OF": ({ services }) => services.join(" "),
       "CRON": ({ cron }) => cron,
       "TIMEZONE": ({ timezone }) => timezone,
       "STATE": ({ open }) => open ? "open" : "next",
-      "FROM": ({ from }) => seconds(from),
-      "UNTIL": ({ until }) => seconds(until),
+      "FROM": ({ from }) => timestamp(from),
+      "UNTIL": ({ until }) => timestamp(until),
     }),
     section(groups.items, {
       "OPEN GROUP OF": ({ listener }) => listener,
       "KEY": ({ key }) => key || null,
       "MEMBERS": ({ count }) => count,
-      "SINCE": ({ opened_at }) => seconds(opened_at),
-      "CLOSES": ({ closes_at }) => seconds(closes_at),
+      "SINCE": ({ opened_at }) => timestamp(opened_at),
+      "CLOSES": ({ closes_at }) => timestamp(closes_at),
       "LACKS": lackText,
     }),
     groups.count > groups.items.length ? `and ${groups.count - groups.items.length} more\n` : "",
     section(currentOutages(waiting), {
       "DOWN": ({ trigger }) => trigger,
       "LISTENER": ({ listener }) => listener,
-      "SINCE": ({ since }) => seconds(since),
-      "NEXT TRIAL": ({ next_trial }) => seconds(next_trial),
+      "SINCE": ({ since }) => timestamp(since),
+      "NEXT TRIAL": ({ next_trial }) => timestamp(next_trial),
       "HOLDS": ({ held }) => held,
       "REASON": ({ reason }) => reason,
     }),
@@ -135,9 +135,9 @@ export function statusText(
       "LISTENER": ({ listener }) => listener,
       "TRIGGER": ({ trigger }) => trigger,
       "FOR": ({ waits_for }) => WAITS_FOR[waits_for],
-      "SINCE": ({ since }) => seconds(since),
-      "NEXT ATTEMPT": ({ next_attempt }) => seconds(next_attempt),
-      "UNTIL": ({ until }) => seconds(until),
+      "SINCE": ({ since }) => timestamp(since),
+      "NEXT ATTEMPT": ({ next_attempt }) => timestamp(next_attempt),
+      "UNTIL": ({ until }) => timestamp(until),
       "REASON": ({ reason }) => reason,
     }),
     waiting.count > waiting.items.length ? `and ${waiting.count - waiting.items.length} more\n` : "",
@@ -146,8 +146,8 @@ export function statusText(
       "LISTENER": ({ listener }) => listener,
       "TRIGGER": ({ trigger }) => trigger,
       "FOR": ({ waits_for }) => WAITS_FOR[waits_for],
-      "SINCE": ({ since }) => seconds(since),
-      "UNTIL": ({ until }) => seconds(until),
+      "SINCE": ({ since }) => timestamp(since),
+      "UNTIL": ({ until }) => timestamp(until),
     }),
     section(parked.items, {
       "PARKED": ({ id }) => id,

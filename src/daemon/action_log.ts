@@ -12,7 +12,7 @@ const RESULTS_KEPT = 20;
 const SUCCESSES: readonly ActionOutcome[] = ["delivered", "obsolete", "due", "dropped", "unknown"];
 
 /** How an action's work tells of its progress. */
-export interface Progress {
+export interface ActionProgress {
   setTotal(total: number): void;
   /** It no longer waits for another action. */
   start(): void;
@@ -39,7 +39,7 @@ export class ActionLog {
   }
 
   /** Starts `work`, unless the same action is under way. */
-  accept(heading: Heading, work: (progress: Progress) => Promise<void>): ActionStatus {
+  accept(heading: Heading, work: (progress: ActionProgress) => Promise<void>): ActionStatus {
     const key = JSON.stringify([heading.kind, heading.target, heading.subject]);
     const same = this.#underWay.get(key);
     if (same) return { ...same.action };
@@ -77,7 +77,7 @@ export class ActionLog {
     return action;
   }
 
-  async #carryOut(action: Action, work: (progress: Progress) => Promise<void>): Promise<void> {
+  async #carryOut(action: Action, work: (progress: ActionProgress) => Promise<void>): Promise<void> {
     try {
       await work({
         setTotal: (total) => action.total = total,

@@ -13,7 +13,7 @@ import {
 } from "../delivery/retrier.ts";
 import type { RetryRules } from "../delivery/retry_rules.ts";
 import type { Scheduler } from "../delivery/scheduler.ts";
-import { type Group, Selection, type Stored, StoredDeliveries } from "../delivery/stored.ts";
+import { Selection, type SelectionGroup, type Stored, StoredDeliveries } from "../delivery/stored.ts";
 import { setPause } from "../listener/pauses.ts";
 import { listenersFor, replayThrough } from "../listener/replay.ts";
 import type { Notification } from "../model/notification.ts";
@@ -32,7 +32,7 @@ import { BellhopError, NotFound } from "../util/errors.ts";
 import { KeyedMutex } from "../util/keyed_mutex.ts";
 import { didYouMean } from "../util/spelling.ts";
 import { shorten } from "../util/text.ts";
-import { ActionLog, type Progress } from "./action_log.ts";
+import { ActionLog, type ActionProgress } from "./action_log.ts";
 import type { Plan } from "./plan.ts";
 import { retryRules } from "./retry_rules.ts";
 
@@ -56,7 +56,7 @@ export class DaemonActions implements Actions {
   #log: ActionLog;
   #store: StoredDeliveries;
   #leases: SharedLeases;
-  #turns = new KeyedMutex();
+  #perListener = new KeyedMutex();
   #answering = new Set<Promise<unknown>>();
 
   constructor(private readonly host: Host) {
@@ -85,16 +85,24 @@ export class DaemonActions implements Actions {
     };
   }
 
-  #retryGroup(group: Group, rules: RetryRules, onResult: (result: RetryResult) => void): Promise<void> {
+  #retryGroup(
+    group: SelectionGroup,
+    rules: RetryRules,
+    onResult: (result: RetryResult) => void,
+  ): Promise<void> {
     const { journal, plan, stop, observe } = this.host;
     const retrier = new Retrier(journal, rules, plan().runtime, stop, { leases: this.#leases, observe });
     return retrier.run({ groups: [group] }, this.#counting(onResult));
   }
 
   /** Runs `work` after the listener's earlier actions, and after a retry in another process. */
-  #inTurn(listener: string, progress: Progress, work: (stop: AbortSignal) => Promise<void>): Promise<void> {
+  #inTurn(
+    listener: string,
+    progress: ActionProgress,
+    work: (stop: AbortSignal) => Promise<void>,
+  ): Promise<void> {
     const { plan, stop } = this.host;
-    return this.#turns.take(listener, async () => {
+    return this.#perListener.take(listener, async () => {
       for (; !stop.aborted; await sleep(plan().runtime.clock, SECOND, stop)) {
         const lease = await takeRetryLease(this.#leases).catch((error) => {
           if (!(error instanceof RetryUnderWay)) throw error;
@@ -117,7 +125,7 @@ export class DaemonActions implements Actions {
   async #acceptChoice(
     kind: "retry" | "drop",
     choice: Choice,
-    work: (selection: Selection, progress: Progress) => Promise<void>,
+    work: (selection: Selection, progress: ActionProgress) => Promise<void>,
   ): Promise<ActionStatus> {
     const accept = (
       target: string | null,
@@ -154,7 +162,7 @@ export class DaemonActions implements Actions {
     if (!stored) return { id, ...UNKNOWN };
     const { groups: [group] } = await Selection.of([stored]);
     let result: RetryResult = { id, outcome: "interrupted" };
-    const ended = this.#turns.take(
+    const ended = this.#perListener.take(
       stored.listener,
       () => this.#retryGroup(group, this.#rules(), (each) => result = each),
     );

@@ -22,7 +22,7 @@ import { needsJournal, nextPlan, type Plan } from "./plan.ts";
 import { Port } from "./port.ts";
 import { Reporter } from "./reporter.ts";
 import { Schedules } from "./schedules.ts";
-import { pruneOutages } from "./stale_outages.ts";
+import { pruneOutages } from "../delivery/stale_outages.ts";
 
 interface DaemonOptions extends Omit<PoolOptions, "observe" | "pausedSince"> {
   readonly stop: AbortSignal;

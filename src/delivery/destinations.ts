@@ -2,7 +2,7 @@ import type { Runtime } from "../io/runtime.ts";
 import type { AttemptFailed } from "../model/failure.ts";
 import type { TimerSet } from "../store/timers.ts";
 import { MINUTE } from "../util/duration.ts";
-import { type Announce, OutageTeller } from "./outage_teller.ts";
+import { type Announce, OutagePublisher } from "./outage_publisher.ts";
 import { type Outage, outageKey, waitAfter, type WaitEntry } from "./waiting.ts";
 
 const DOWN_STATUSES = [408, 429, 502, 503, 504];
@@ -37,14 +37,14 @@ export class Destinations {
   readonly outages = new Map<string, Outage>();
   #runs = new Map<string, Set<string>>();
   #backAt = new Map<string, number>();
-  readonly teller: OutageTeller;
+  readonly publisher: OutagePublisher;
 
   constructor(
     private readonly timers: TimerSet<WaitEntry>,
     private readonly runtime: Pick<Runtime, "clock" | "log">,
     announce: Announce | undefined,
   ) {
-    this.teller = new OutageTeller(
+    this.publisher = new OutagePublisher(
       announce,
       (destination, change) => this.#update(destination, change),
       runtime,
@@ -53,7 +53,7 @@ export class Destinations {
 
   /** Follows what is stored. */
   set(destination: string, outage: Outage | undefined): void {
-    if (outage) this.teller.note(outage);
+    if (outage) this.publisher.note(outage);
     if (outage && !outage.isOver) this.outages.set(destination, outage);
     else if (this.outages.delete(destination)) this.#backAt.set(destination, this.runtime.clock.elapsed());
   }

@@ -6,7 +6,7 @@ import type { Store } from "../store/store.ts";
 import { reasonOf } from "../util/errors.ts";
 import type { JsonObject } from "../util/json.ts";
 import { isoTime } from "../util/time.ts";
-import type { Announce } from "./outage_teller.ts";
+import type { Announce } from "./outage_publisher.ts";
 
 export const OWN_EVENT = "bellhop";
 

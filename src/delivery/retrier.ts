@@ -12,7 +12,14 @@ import { listChanged, refTo } from "./list_ref.ts";
 import { type Owner, triggerName } from "./owner.ts";
 import type { Placement, RetryRules } from "./retry_rules.ts";
 import { Scheduler } from "./scheduler.ts";
-import { type Group, isWaiting, removalOf, type Selection, type Stored, StoredDeliveries } from "./stored.ts";
+import {
+  isWaiting,
+  removalOf,
+  type Selection,
+  type SelectionGroup,
+  type Stored,
+  StoredDeliveries,
+} from "./stored.ts";
 import { WaitControl } from "./wait_control.ts";
 import type { Waiting } from "./waiting.ts";
 
@@ -113,7 +120,7 @@ export class Retrier {
     this.#broken.signal.throwIfAborted();
   }
 
-  async #runGroup({ members }: Group, onResult: OnResult): Promise<void> {
+  async #runGroup({ members }: SelectionGroup, onResult: OnResult): Promise<void> {
     const lanes = new KeyedPool(1);
     /** By key, the delivery that is left. */
     const blockers = new Map<string, string>();

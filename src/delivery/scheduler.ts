@@ -6,7 +6,7 @@ import { SECOND } from "../util/duration.ts";
 import { Wakeup } from "../util/wakeup.ts";
 import type { BusyTrigger } from "./chain.ts";
 import { isListUnchanged, relocate } from "./list_ref.ts";
-import type { Announce } from "./outage_teller.ts";
+import type { Announce } from "./outage_publisher.ts";
 import type { Owner } from "./owner.ts";
 import { DeliveryRunner, type RunnerOptions } from "./runner.ts";
 import type { Result } from "./steps.ts";
@@ -255,7 +255,7 @@ export class Scheduler {
       for (const row of left) await this.#runner.parkRow(row, (await this.#rows.notificationOf(row))!);
     } finally {
       await this.#list.timers.close();
-      await Promise.all([this.#rows.close(), this.#list.destinations.teller.close()]);
+      await Promise.all([this.#rows.close(), this.#list.destinations.publisher.close()]);
       this.#runner.close();
     }
   }

@@ -73,7 +73,7 @@ interface Member {
 }
 
 /** Deliveries of one listener or service, by sequence. */
-export interface Group extends Pick<Stored, "kind" | "listener" | "event"> {
+export interface SelectionGroup extends Pick<Stored, "kind" | "listener" | "event"> {
   readonly waits: boolean;
   readonly members: readonly Member[];
 }
@@ -82,12 +82,12 @@ export interface Group extends Pick<Stored, "kind" | "listener" | "event"> {
 export class Selection {
   readonly size: number;
 
-  private constructor(readonly groups: readonly Group[]) {
+  private constructor(readonly groups: readonly SelectionGroup[]) {
     this.size = groups.reduce((sum, { members }) => sum + members.length, 0);
   }
 
   static async of(deliveries: Iterable<Stored> | AsyncIterable<Stored>): Promise<Selection> {
-    const groups = new Map<string, Group & { members: Member[] }>();
+    const groups = new Map<string, SelectionGroup & { members: Member[] }>();
     for await (const stored of deliveries) {
       const { id, kind, listener, event } = stored;
       const waits = isWaiting(stored);

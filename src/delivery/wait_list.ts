@@ -2,7 +2,7 @@ import type { Runtime } from "../io/runtime.ts";
 import type { WaitStore } from "../store/memory.ts";
 import type { TimerOptions, TimerSet } from "../store/timers.ts";
 import { Destinations } from "./destinations.ts";
-import type { Announce } from "./outage_teller.ts";
+import type { Announce } from "./outage_publisher.ts";
 import type { Owner } from "./owner.ts";
 import type { Delivery } from "./steps.ts";
 import { WaitQueue } from "./wait_queue.ts";

@@ -43,7 +43,7 @@ type Notes = Map<Note[0], [Heading, Note][]>;
 const KEYS_AT_ONCE = 16;
 const KEYS_KEPT = 64;
 
-export function isTransition({ event_type, payload }: Notification): boolean {
+function isTransition({ event_type, payload }: Notification): boolean {
   return event_type === "probe" && isObject(payload) && typeof payload.transition_id === "string";
 }
 

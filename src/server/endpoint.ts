@@ -12,7 +12,7 @@ import { shortageOf } from "../io/local_failure.ts";
 import type { Runtime } from "../io/runtime.ts";
 import { Connections } from "./connections.ts";
 import { Incoming, type RequestHandler, send } from "./exchange.ts";
-import { withoutRepeats } from "./refusal.ts";
+import { withoutRepeats } from "./log.ts";
 
 const DRAIN_TIME = 2 * SECOND;
 const SWEEP_INTERVAL = SECOND;

@@ -1,10 +1,8 @@
 import { hash } from "node:crypto";
 import { html, raw } from "hono/html";
-import { SECOND } from "../util/duration.ts";
 import { BellhopError, InputError, NotFound, reasonOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { printable } from "../util/text.ts";
-import type { Runtime } from "../io/runtime.ts";
 import { EntryTooLarge, JournalUnavailable } from "../store/store.ts";
 import { type Incoming, wantsPage } from "./exchange.ts";
 
@@ -40,16 +38,6 @@ const PAGE_HEADERS = {
   }'; frame-ancestors 'none'`,
   "Cache-Control": "no-store",
 };
-
-/** An outage fails every request the same way, and that is worth one line now and then. */
-export function withoutRepeats({ log, clock }: Pick<Runtime, "clock" | "log">): Log {
-  let last = { message: "", at: -Infinity };
-  return (level, event, message) => {
-    if (message === last.message && clock.elapsed() - last.at < 10 * SECOND) return;
-    last = { message, at: clock.elapsed() };
-    log(level, event, message);
-  };
-}
 
 function asRefusal(error: unknown, log: Log): Refusal {
   if (error instanceof Refusal) return error;

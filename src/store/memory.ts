@@ -4,7 +4,7 @@ import { Timers } from "./timers.ts";
 
 export const NO_LEASE: Lease = { lost: new AbortController().signal, release: () => Promise.resolve() };
 
-export class MemoryTable<Value> implements Pick<Table<Value>, "get" | "update" | "follow"> {
+class MemoryTable<Value> implements Pick<Table<Value>, "get" | "update" | "follow"> {
   #values = new Map<string, Value>();
   #onChange: ((key: string, value: Value | undefined) => void) | undefined;
 

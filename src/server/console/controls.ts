@@ -123,7 +123,7 @@ export function searchForm(fields: readonly Html[]): Html {
 }
 
 /** A filter that cannot be read is told below its form, where it can be mended. */
-export async function orComplaint(results: () => Promise<Html>): Promise<Html> {
+export async function orInputError(results: () => Promise<Html>): Promise<Html> {
   try {
     return await results();
   } catch (error) {

@@ -29,7 +29,7 @@ const VERDICTS: Record<ListenerStatus["state"], Verdict> = {
   running: { tone: "good", label: "Running" },
 };
 
-const TROUBLES: Partial<Record<ListenerStatus["state"], string>> = {
+const FINDINGS: Partial<Record<ListenerStatus["state"], string>> = {
   stopped: "has stopped",
   reconnecting: "is reconnecting",
   paused: "is paused",
@@ -80,8 +80,8 @@ export function listenerSection(visit: Visit): Section | undefined {
   const { listeners } = visit.status;
   if (listeners.length === 0) return undefined;
   const sorted = worstFirst(listeners, ({ state }) => VERDICTS[state].tone);
-  const findings = sorted.filter(({ state }) => TROUBLES[state]).map((each) => ({
-    text: `${each.name} ${TROUBLES[each.state]}`,
+  const findings = sorted.filter(({ state }) => FINDINGS[state]).map((each) => ({
+    text: `${each.name} ${FINDINGS[each.state]}`,
     href: `#${rowId("listener", listeners.indexOf(each))}`,
   }));
   return {

@@ -7,18 +7,18 @@ import { badge, distance, dotted, foldedRows, type Html, note, number, rowId, se
 import type { Visit } from "../view.ts";
 import type { Section } from "./section.ts";
 
-type Delivery = Pick<ParkedStatus, "id" | "kind" | "listener" | "trigger" | "event" | "sequence">;
+type DeliverySummary = Pick<ParkedStatus, "id" | "kind" | "listener" | "trigger" | "event" | "sequence">;
 
-export function subjectOf({ event, sequence }: Delivery): string {
+export function subjectOf({ event, sequence }: DeliverySummary): string {
   return sequence === null ? "probe alert" : `${event} ${asText(sequence)}`;
 }
 
-export function deliveryName({ id, listener, trigger }: Delivery, isAdmin: boolean): Html {
+export function deliveryName({ id, listener, trigger }: DeliverySummary, isAdmin: boolean): Html {
   const title = `${listener} → ${trigger}`;
   return html`<b>${isAdmin ? html`<a href="parked/${segment(id)}">${title}</a>` : title}</b>`;
 }
 
-export function deliveryButtons(delivery: Delivery, visit: Visit): Html {
+export function deliveryButtons(delivery: DeliverySummary, visit: Visit): Html {
   const { id, kind, listener, trigger } = delivery;
   const subject = `${listener} → ${trigger}, ${subjectOf(delivery)}`;
   const retry = kind === "unreadable"
@@ -27,7 +27,7 @@ export function deliveryButtons(delivery: Delivery, visit: Visit): Html {
   return html`${visit.isAdmin && dropButton(visit, id, subject)}${retry}`;
 }
 
-export function reasonOf({ reason, hint }: { reason: string; hint?: string | null }): Html {
+export function reasonNote({ reason, hint }: { reason: string; hint?: string | null }): Html {
   return html`<p class="reason">${reason}${hint && html`<span class="hint">${hint}</span>`}</p>`;
 }
 
@@ -39,7 +39,7 @@ export function parkedRow(parked: ParkedStatus, visit: Visit): Html {
     <li id="${rowId("parked", id)}">
       ${badge({ tone: "warn", label: "Parked" })}
       <div class="name">${deliveryName(parked, visit.isAdmin)}<small>${history}</small></div>
-      ${reasonOf(parked)}
+      ${reasonNote(parked)}
       <div class="actions">${deliveryButtons(parked, visit)}</div>
     </li>
   `;

@@ -7,7 +7,7 @@ import { asText } from "../../../util/json.ts";
 import { plural } from "../../../util/text.ts";
 import { eventPath, jsonBlock, VERDICTS } from "../notification.ts";
 import { badge, card, dotted, heading, moment, note, segment } from "../parts.ts";
-import { deliveryButtons, reasonOf, subjectOf } from "../sections/parked.ts";
+import { deliveryButtons, reasonNote, subjectOf } from "../sections/parked.ts";
 import type { Content, Visit } from "../view.ts";
 
 export default async function delivery(visit: Visit): Promise<Content> {
@@ -30,7 +30,7 @@ export default async function delivery(visit: Visit): Promise<Content> {
     summary: dotted(html`since ${moment(since)}`, plural(attempts, "attempt"), html`<code>${id}</code>`),
     tools: sequence !== null &&
       html`<a href="${eventPath(`${event}@${asText(sequence)}`)}">Its whole story</a>`,
-    body: reasonOf(detail),
+    body: reasonNote(detail),
   });
   const content = card({
     id: "notification",

@@ -3,7 +3,7 @@ import { type EventSummary, OUTCOMES } from "../../../history/events.ts";
 import { parseQuery } from "../../../history/query.ts";
 import { InputError } from "../../../util/errors.ts";
 import { plural, shorten } from "../../../util/text.ts";
-import { choiceField, orComplaint, searchForm, textField } from "../controls.ts";
+import { choiceField, orInputError, searchForm, textField } from "../controls.ts";
 import { eventPath, identifierTags, VERDICTS } from "../notification.ts";
 import { badge, card, heading, type Html, moment, note, pager, rowId } from "../parts.ts";
 import type { Content, Visit } from "../view.ts";
@@ -61,7 +61,7 @@ export default async function events(visit: Visit): Promise<Content> {
   `;
   return {
     title: "Events",
-    body: html`${heading("Events", undefined, follow)}${form}${await orComplaint(() => results(visit))}`,
+    body: html`${heading("Events", undefined, follow)}${form}${await orInputError(() => results(visit))}`,
     refresh: isFollowing ? "often" : "never",
   };
 }

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { parkedPage } from "../../../status/parked.ts";
 import { parkedFilterOf } from "../../api/failed.ts";
-import { actionButton, choiceField, orComplaint, searchForm, textField } from "../controls.ts";
+import { actionButton, choiceField, orInputError, searchForm, textField } from "../controls.ts";
 import { card, heading, type Html, linkTo, note, number, pager } from "../parts.ts";
 import { parkedRow } from "../sections/parked.ts";
 import type { Content, Visit } from "../view.ts";
@@ -54,5 +54,5 @@ export default async function parked(visit: Visit): Promise<Content> {
     textField("since", "Since", query.get("since"), "Such as 8h"),
   ]);
   const title = "Parked deliveries";
-  return { title, body: html`${heading(title)}${form}${await orComplaint(() => results(visit))}` };
+  return { title, body: html`${heading(title)}${form}${await orInputError(() => results(visit))}` };
 }

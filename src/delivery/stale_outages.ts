@@ -1,4 +1,4 @@
-import { type WaitEntry, WAITING } from "../delivery/waiting.ts";
+import { type WaitEntry, WAITING } from "./waiting.ts";
 import type { Store } from "../store/store.ts";
 
 /** Forgets the outages that hold no delivery, and whose trial has been due since `before`. */

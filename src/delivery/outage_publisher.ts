@@ -15,7 +15,7 @@ export type UpdateOutage = (
 const RETRY_DELAY = 5 * SECOND;
 
 /** Tells of outages and their ends, in order. A record says what is untold, so a crash loses neither. */
-export class OutageTeller {
+export class OutagePublisher {
   /** By id, oldest first. */
   #untold = new Map<string, Outage>();
   #telling: Promise<void> | undefined;
