@@ -1,5 +1,4 @@
 import type { Listener } from "../../config/listeners.ts";
-import { sleep } from "../../util/clock.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { BellhopError, reasonOf } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
@@ -12,8 +11,9 @@ import { noListeners } from "../listener_choice.ts";
 import { sayListenerFailed } from "../listener_failure.ts";
 import { hasEcho } from "../output.ts";
 import { countingOptions } from "../counting_options.ts";
+import { ProgressLine } from "../progress_line.ts";
 import type { Session } from "../session.ts";
-import { say, showProgress } from "../stderr.ts";
+import { say } from "../stderr.ts";
 
 interface Input {
   readonly name: string;
@@ -21,8 +21,6 @@ interface Input {
   /** Zero if unknown. */
   readonly size: number;
 }
-
-const PROGRESS_INTERVAL = 500;
 
 async function openInput(path = "-"): Promise<Input> {
   if (path === "-") {
@@ -37,18 +35,9 @@ async function openInput(path = "-"): Promise<Input> {
   }
 }
 
-async function showProgressUntil(
-  end: AbortSignal,
-  session: Session,
-  reader: NdjsonReader,
-  { size }: Input,
-): Promise<void> {
-  while (true) {
-    await sleep(session.clock, PROGRESS_INTERVAL, end);
-    if (end.aborted) return;
-    const share = size > 0 ? ` (${Math.floor(100 * reader.bytes / size)}%)` : "";
-    showProgress(`${plural(reader.notifications, "notification")} read${share}`);
-  }
+function progressText(reader: NdjsonReader, { size }: Input): string {
+  const share = size > 0 ? ` (${Math.floor(100 * reader.bytes / size)}%)` : "";
+  return `${plural(reader.notifications, "notification")} read${share}`;
 }
 
 export async function dispatch(session: Session): Promise<number> {
@@ -91,7 +80,8 @@ export async function dispatch(session: Session): Promise<number> {
   const printsResults = args.has("dry-run") ||
     listeners.some(hasEcho);
   if (Deno.stderr.isTerminal() && !(printsResults && session.stdout.isTerminal)) {
-    showProgressUntil(broadcast.deserted, session, reader, input);
+    const progress = new ProgressLine(clock, () => progressText(reader, input));
+    broadcast.deserted.addEventListener("abort", () => progress[Symbol.dispose]());
   }
   await broadcast.feed(reader.read(input.stream, broadcast.deserted)).finally(() => running);
 
