@@ -1,23 +1,39 @@
 import { plural, shorten } from "../util/text.ts";
 import { groupProblems } from "./groups.ts";
-import type { ListenerStatus, ProbeStatus, Status } from "./status.ts";
-import { waitingProblems } from "./waiting.ts";
+import type { ListenerStatus, ProbeStatus, Status, WaitingStatus } from "./status.ts";
+import { currentOutages } from "./waiting.ts";
 
 const LONGEST_REASON = 200;
 
-function pausedProblem(listeners: readonly ListenerStatus[]): string | false {
-  const [first, ...rest] = new Set(
-    listeners.filter(({ state }) => state === "paused").map(({ name }) => name),
-  );
-  return first !== undefined &&
-    `listener ${first} is paused${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`;
+function pausedProblems(listeners: readonly ListenerStatus[]): string[] {
+  const names = new Set(listeners.filter(({ state }) => state === "paused").map(({ name }) => name));
+  return firstOf([...names].map((name) => `listener ${name} is paused`));
 }
 
-function reportedProblem(unhealthy: readonly ProbeStatus[]): string | false {
-  const [first, ...rest] = unhealthy.filter(({ reported }) => reported);
-  if (!first) return false;
-  const reason = first.reason && `: ${shorten(first.reason, LONGEST_REASON)}`;
-  return `${first.pod} is reported down${reason}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`;
+function reportedProblems(unhealthy: readonly ProbeStatus[]): string[] {
+  const sentenceOf = ({ pod, reason }: ProbeStatus): string =>
+    `${pod} is reported down${reason && `: ${shorten(reason, LONGEST_REASON)}`}`;
+  return firstOf(unhealthy.filter(({ reported }) => reported).map(sentenceOf));
+}
+
+/** The first sentence, and how many more there are. */
+function firstOf(sentences: readonly string[]): string[] {
+  return sentences.slice(0, 1).map((first) =>
+    sentences.length > 1 ? `${first} (and ${sentences.length - 1} more)` : first
+  );
+}
+
+function waitingProblems(waiting: WaitingStatus): string[] {
+  const removed = waiting.groups.filter(({ waits_for }) => waits_for === "config");
+  return [
+    ...firstOf(currentOutages(waiting).map(({ listener, trigger }) => `${trigger} of ${listener} is down`)),
+    ...waiting.count > 0 ? [`${plural(waiting.count, "delivery is", "deliveries are")} waiting`] : [],
+    ...firstOf([
+      ...new Set(
+        removed.map(({ listener }) => `${listener} has waiting deliveries and is no longer configured`),
+      ),
+    ]),
+  ];
 }
 
 /** The problems that the status's other fields bear out. The rest are a daemon's own, or its journal's. */
@@ -32,10 +48,10 @@ export function evidentProblems(
   const unhealthy = probes.filter(({ state, silenced_until }) => state === "unhealthy" && !silenced_until);
   return [
     unhealthy.length > 0 && `${plural(unhealthy.length, "probe is", "probes are")} unhealthy`,
-    reportedProblem(unhealthy),
+    ...reportedProblems(unhealthy),
     stopped > 0 && `${plural(stopped, "listener has", "listeners have")} stopped`,
     reconnecting > 0 && `${plural(reconnecting, "listener is", "listeners are")} reconnecting`,
-    pausedProblem(listeners),
+    ...pausedProblems(listeners),
     ...waitingProblems(waiting),
     ...groupProblems(groups),
     parked.count > 0 && `${plural(parked.count, "delivery is", "deliveries are")} parked`,

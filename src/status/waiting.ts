@@ -1,7 +1,6 @@
 // What waits and what is down, in one pass over the rows: there may be 100,000 for each listener.
 import type { Outage, WaitEntry, Waiting } from "../delivery/waiting.ts";
 import { numberFrom } from "../util/json.ts";
-import { plural } from "../util/text.ts";
 import { isoTime } from "../util/time.ts";
 import type { OutageStatus, WaitingGroup, WaitingItem, WaitingStatus, WaitsFor } from "./status.ts";
 
@@ -122,23 +121,4 @@ function groupStatus({ row: { listener, trigger }, waitsFor, count, since, until
 /** Only a delivery can find out that an outage is over, so one that holds none may be long past. */
 export function currentOutages({ outages }: WaitingStatus): OutageStatus[] {
   return outages.filter(({ next_trial }) => next_trial !== null);
-}
-
-function firstOf(sentences: readonly string[]): string[] {
-  return sentences.slice(0, 1).map((first) =>
-    sentences.length > 1 ? `${first} (and ${sentences.length - 1} more)` : first
-  );
-}
-
-export function waitingProblems(waiting: WaitingStatus): string[] {
-  const removed = waiting.groups.filter(({ waits_for }) => waits_for === "config");
-  return [
-    ...firstOf(currentOutages(waiting).map(({ listener, trigger }) => `${trigger} of ${listener} is down`)),
-    ...waiting.count > 0 ? [`${plural(waiting.count, "delivery is", "deliveries are")} waiting`] : [],
-    ...firstOf([
-      ...new Set(
-        removed.map(({ listener }) => `${listener} has waiting deliveries and is no longer configured`),
-      ),
-    ]),
-  ];
 }
