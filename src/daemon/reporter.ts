@@ -12,7 +12,7 @@ import { DeliveryStats } from "../status/counters.ts";
 import { gatherStatus } from "../status/gather.ts";
 import { RequestStats } from "../status/requests.ts";
 import { readSnapshots, SnapshotFile } from "../status/snapshot_files.ts";
-import type { Snapshot, Status } from "../status/status.ts";
+import type { Snapshot, StatusReport } from "../status/status.ts";
 import type { Plan } from "./plan.ts";
 import { deliveryStatus, listenerStatus, stallOf } from "./snapshot.ts";
 import type { ListenerSupervisor } from "./supervisor.ts";
@@ -70,7 +70,7 @@ export class Reporter {
     };
   }
 
-  status(): Promise<Status> {
+  status(): Promise<StatusReport> {
     const { plan, journal, prober } = this.parts();
     const now = plan.runtime.clock.now();
     return gatherStatus({

@@ -8,7 +8,7 @@ import type { RetryResult } from "../delivery/retrier.ts";
 import type { ActionStatus } from "../status/action.ts";
 import type { DeliveryCounts } from "../status/counters.ts";
 import type { RequestStats } from "../status/requests.ts";
-import type { Status } from "../status/status.ts";
+import type { StatusReport } from "../status/status.ts";
 
 /** One stored delivery, or the parked ones that match. `words` is the filter as it was written. */
 export type Choice = { readonly id: string } | { readonly filter: ParkedFilter; readonly words: string };
@@ -40,6 +40,6 @@ export interface Backend extends Pick<Runtime, "clock" | "log" | "health"> {
   hasStoppedListener(): boolean;
   /** What a stop waits for, once one has begun. */
   stopping(): string | undefined;
-  status(): Promise<Status>;
+  status(): Promise<StatusReport>;
   deliveries(): DeliveryCounts[];
 }

@@ -13,7 +13,7 @@ import { probeStatuses } from "./probes.ts";
 import { evidentProblems } from "./problems.ts";
 import { scheduleStatuses } from "./schedules.ts";
 import type { StatusSources } from "./sources.ts";
-import type { Status, WaitingStatus } from "./status.ts";
+import type { Status, StatusReport, WaitingStatus } from "./status.ts";
 import { NO_GROUPS, readGroups } from "./groups.ts";
 import { usableWindows, windowStatus } from "./maintenance.ts";
 import { NOTHING_WAITS, waitingStatus } from "./waiting.ts";
@@ -73,22 +73,20 @@ async function readStored(sources: StatusSources): Promise<StoredStatus> {
   };
 }
 
-export async function gatherStatus(given: StatusSources): Promise<Status> {
+export async function gatherStatus(given: StatusSources): Promise<StatusReport> {
   const sources = { ...given, maintenance: await usableWindows(given.maintenance ?? [], given.now) };
   const maintenance = await Promise.all(sources.maintenance.map((each) => windowStatus(each, given.now)));
   const { now, journal, snapshots } = sources;
-  const problems: string[] = [];
+  const ofJournal: string[] = [];
   const stored = await readStored(sources).catch((error) => {
     if (!(error instanceof JournalUnavailable)) throw error;
-    problems.push(reasonOf(error));
+    ofJournal.push(reasonOf(error));
     return readStored({ ...sources, journal: undefined });
   });
   const daemons = snapshots.map(({ daemon }) => daemon);
-  problems.push(
-    ...evidentProblems({ ...stored, daemons }),
-    ...snapshots.flatMap(({ daemon, problems = [] }) => daemon.running ? problems : []),
-  );
-  return {
+  const ofDaemons = snapshots.flatMap(({ daemon, problems = [] }) => daemon.running ? problems : []);
+  const problems = [...ofJournal, ...evidentProblems({ ...stored, daemons }), ...ofDaemons];
+  const status: Status = {
     ok: problems.length === 0,
     problems: [...new Set(problems)],
     version: VERSION,
@@ -100,4 +98,5 @@ export async function gatherStatus(given: StatusSources): Promise<Status> {
     ...stored,
     ...maintenance.length > 0 && { maintenance },
   };
+  return { status, ownProblems: [...new Set([...ofJournal, ...ofDaemons])] };
 }

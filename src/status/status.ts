@@ -216,6 +216,12 @@ export interface Status {
   readonly groups: GroupsStatus;
 }
 
+export interface StatusReport {
+  readonly status: Status;
+  /** Those of its problems that no other field shows: a daemon's own, or its journal's. */
+  readonly ownProblems: readonly string[];
+}
+
 /** The part of the status that only a daemon knows. */
 export interface Snapshot {
   readonly daemon: DaemonStatus;

@@ -26,7 +26,8 @@ Deno.test("the status's table shows a reason without secrets or control characte
   registerSecret("hush-hush");
   stats.noteRefusal("/hooks/in", 400, "bad \x1b[2J hush-hush");
   const snapshot = { daemon: {}, listeners: [], deliveries: [], hooks: stats.hookStatuses({ in: {} }) };
-  const text = statusText(await gatherStatus({ now: 0, snapshots: [snapshot], listeners: [], services: [] }));
+  const { status } = await gatherStatus({ now: 0, snapshots: [snapshot], listeners: [], services: [] });
+  const text = statusText(status);
   assert.match(text, /^No trouble/);
   assert.match(text, /^in +0 +1 +1970-01-01T00:00:00Z +400 bad \\u001b\[2J \*\*\*$/m);
 });

@@ -33,7 +33,7 @@ export async function status(session: Session): Promise<number> {
   const dataDir = session.config.findDataDir(config);
   const journal = await session.journal.ifAny(config);
   const readers = journal ? await registered(journal, "readers") : [];
-  const status = await gatherStatus({
+  const { status } = await gatherStatus({
     now: session.clock.now(),
     journal,
     snapshots: dataDir === undefined ? [] : readSnapshots(dataDir, session.clock.now()),

@@ -19,13 +19,12 @@ export function addStatusRoutes(app: Hono<Routing>, backend: Backend): void {
     return Response.json({ status: "a listener has stopped" }, { status: 503 });
   });
   app.get("/api/status", async ({ env: request }) => {
-    const status = await backend.status();
+    const { status } = await backend.status();
     const groups = isAdmin(request, backend.settings) ? status.groups : withoutPayloadKeys(status.groups);
     return Response.json({ ...status, groups });
   });
-  app.get(
-    "/metrics",
-    async () =>
-      renderMetrics(await backend.status(), backend.deliveries(), backend.health, backend.requests.all()),
-  );
+  app.get("/metrics", async () => {
+    const { status } = await backend.status();
+    return renderMetrics(status, backend.deliveries(), backend.health, backend.requests.all());
+  });
 }

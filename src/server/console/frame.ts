@@ -133,7 +133,7 @@ export async function renderView(
     left: left.signal,
     // Read first, so that an action that has ended is never shown beside the state from before it.
     actions: backend.actions.list(),
-    status: await backend.status(),
+    ...await backend.status(),
     query: new URL(request.url).searchParams,
     isAdmin: isAdmin(request, backend.settings),
   };

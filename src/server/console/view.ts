@@ -1,12 +1,11 @@
 import type { ActionStatus } from "../../status/action.ts";
-import type { Status } from "../../status/status.ts";
+import type { StatusReport } from "../../status/status.ts";
 import type { Backend } from "../backend.ts";
 import type { Html } from "./parts.ts";
 
 /** One request for a view. */
-export interface Visit {
+export interface Visit extends StatusReport {
   readonly backend: Backend;
-  readonly status: Status;
   readonly query: URLSearchParams;
   /** The `:name` parts of the view's path. */
   readonly params: Readonly<Record<string, string>>;

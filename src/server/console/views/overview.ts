@@ -1,5 +1,4 @@
 import { html } from "hono/html";
-import { evidentProblems } from "../../../status/problems.ts";
 import { card, type Html, icon, worstFirst } from "../parts.ts";
 import { deliverySection } from "../sections/deliveries.ts";
 import { groupSection } from "../sections/groups.ts";
@@ -35,10 +34,9 @@ function line({ text, href }: Finding): Html {
 export default function overview(visit: Visit): Content {
   const { status } = visit;
   const sections = worstFirst(SECTIONS.flatMap((section) => section(visit) ?? []), ({ urgency }) => urgency);
-  // The sections name these one by one.
-  const evident = evidentProblems(status);
   const findings = [
-    ...status.problems.filter((problem) => !evident.includes(problem)).map((text) => ({ text })),
+    // The sections name the other problems one by one.
+    ...visit.ownProblems.map((text) => ({ text })),
     ...sections.flatMap(({ findings = [] }) => findings),
   ];
   const [tone, title] = status.ok ? ["good", "All is well"] as const : ["bad", "Needs attention"] as const;
