@@ -11,13 +11,13 @@ import { cpuSeconds, peakMemory } from "./proc.ts";
 const LINES_PER_WRITE = 10_000;
 const NEWLINE = 0x0a;
 
-/** One in ten has the class `od`. */
-export function notification(id: number): string {
+/** One in `oneIn` has the class `od`. */
+export function notification(id: number, oneIn = 10): string {
   return JSON.stringify({
     event_type: "mars",
     sequence: id,
     identifier: {
-      class: id % 10 === 0 ? "od" : "rd",
+      class: id % oneIn === 0 ? "od" : "rd",
       stream: "oper",
       date: "20260601",
       step: String(id % 240),
@@ -27,11 +27,11 @@ export function notification(id: number): string {
 }
 
 /** Returns the file's path. */
-export function writeNotifications(site: Site, count: number): string {
+export function writeNotifications(site: Site, count: number, oneIn = 10): string {
   const path = site.path("input.ndjson");
   for (let done = 0; done < count; done += LINES_PER_WRITE) {
     const length = Math.min(LINES_PER_WRITE, count - done);
-    const lines = Array.from({ length }, (_, index) => `${notification(done + index + 1)}\n`);
+    const lines = Array.from({ length }, (_, index) => `${notification(done + index + 1, oneIn)}\n`);
     Deno.writeTextFileSync(path, lines.join(""), { append: true });
   }
   return path;

@@ -1,6 +1,6 @@
 // Sends with node:http what `fetch` gets wrong. Each request has a connection of its own.
 import { type IncomingMessage, request as httpRequest } from "node:http";
-import { pipeline, type Readable } from "node:stream";
+import { type Duplex, pipeline, type Readable } from "node:stream";
 import type { HttpRequest } from "./http.ts";
 import { credentialsHeader, isForwarded, openConnection, type Route } from "./node_connection.ts";
 import type { RawReply } from "./reply.ts";
@@ -51,11 +51,35 @@ function bodyOf(message: IncomingMessage): ReadableStream<Uint8Array> {
   });
 }
 
-function replyOf(message: IncomingMessage): RawReply {
+function headersOf({ rawHeaders }: IncomingMessage): Headers {
   const headers = new Headers();
-  const { rawHeaders, statusCode } = message;
   for (let at = 0; at < rawHeaders.length; at += 2) headers.append(rawHeaders[at], rawHeaders[at + 1]);
-  return { status: statusCode!, headers, body: bodyOf(message) };
+  return headers;
+}
+
+/** Most probes want only the status, so the headers and the body's stream are made on demand. */
+class NodeReply implements RawReply {
+  readonly status: number;
+  #headers: Headers | undefined;
+  #body: ReadableStream<Uint8Array> | undefined;
+
+  constructor(private readonly message: IncomingMessage, private readonly socket: Duplex) {
+    this.status = message.statusCode!;
+    message.on("close", () => socket.destroy());
+  }
+
+  get headers(): Headers {
+    return this.#headers ??= headersOf(this.message);
+  }
+
+  get body(): ReadableStream<Uint8Array> {
+    return this.#body ??= bodyOf(this.message);
+  }
+
+  closeIfComplete(): boolean {
+    if (this.message.complete) this.socket.destroy();
+    return this.message.complete;
+  }
 }
 
 /** Makes a TLS handshake, and hangs up. */
@@ -85,6 +109,7 @@ export async function sendOnce(
       Object.assign(headers, credentialsHeader("proxy-authorization", route.proxy));
     }
     const message = await new Promise<IncomingMessage>((resolve, reject) => {
+      const unanswered = (): void => reject(new TransportError("reply", "connection closed without a reply"));
       const sending = httpRequest({
         method: request.method,
         path,
@@ -92,14 +117,17 @@ export async function sendOnce(
         createConnection: () => socket,
         ...PARSING,
       })
-        .on("response", resolve)
+        .on("response", (message) => {
+          sending.off("close", unanswered);
+          resolve(message);
+        })
         .on("error", reject)
-        .on("close", () => reject(new TransportError("reply", "connection closed without a reply")));
+        .on("close", unanswered);
       // Deno's TLS socket writes the head as UTF-8, and not byte for byte, if the body is in the same write.
       if (body) sending.write("", "latin1", () => sending.end(body));
       else sending.end();
     });
-    return replyOf(message.on("close", () => socket.destroy()));
+    return new NodeReply(message, socket);
   } catch (error) {
     socket.destroy();
     throw error;

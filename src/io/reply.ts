@@ -7,6 +7,8 @@ const SHORT_BODY = 64 * 1024;
 /** What a transport gives. The body is a byte stream. */
 export interface RawReply extends Pick<Response, "status" | "headers">, Partial<Pick<Response, "bytes">> {
   readonly body: ReadableStream<Uint8Array> | null;
+  /** Hangs up and says true, if all of the reply has come and its connection serves no other. */
+  closeIfComplete?(): boolean;
 }
 
 /**
@@ -16,18 +18,23 @@ export interface RawReply extends Pick<Response, "status" | "headers">, Partial<
 export class Reply {
   readonly status: number;
   readonly ok: boolean;
-  readonly headers: Headers;
-  #body: ReadableStream<Uint8Array> | null;
   #response: RawReply;
   #signal: AbortSignal | undefined;
 
   constructor(response: RawReply, signal?: AbortSignal) {
     this.status = response.status;
     this.ok = this.status >= 200 && this.status < 300;
-    this.headers = response.headers;
-    this.#body = response.body;
     this.#response = response;
     this.#signal = signal;
+  }
+
+  // A transport may make these two only when they are asked for.
+  get headers(): Headers {
+    return this.#response.headers;
+  }
+
+  get #body(): RawReply["body"] {
+    return this.#response.body;
   }
 
   /** The declared charset, if that is not UTF-8. */
@@ -85,6 +92,7 @@ export class Reply {
 
   /** Reads a short body, which keeps the connection, and hangs up on any other. */
   async discard(): Promise<void> {
+    if (this.#response.closeIfComplete?.()) return;
     if (this.#size <= SHORT_BODY) await this.tail();
     else this.cancel();
   }

@@ -7,12 +7,15 @@ import { ECHO, notification, writeNotifications } from "../workloads.ts";
 
 const JQ_FILTER = 'select(.event_type == "mars" and .identifier.class == "od")';
 
-export async function dispatch(bench: Bench): Promise<Line[]> {
+async function filter(bench: Bench, oneIn: number): Promise<Line> {
   const count = bench.size(200_000);
   using site = bench.newSite();
-  const input = writeNotifications(site, count);
+  const input = writeNotifications(site, count, oneIn);
   site.configure({ listeners: [{ event: "mars", identifiers: { class: "od" }, triggers: ECHO }] });
-  const wanted = Array.from({ length: count / 10 }, (_, index) => JSON.parse(notification(10 * index + 10)));
+  const wanted = Array.from(
+    { length: count / oneIn },
+    (_, index) => JSON.parse(notification(oneIn * (index + 1), oneIn)),
+  );
 
   const side = (start: () => Running) => async (): Promise<{ seconds: number }> => {
     const { seconds, stdout } = await timed(start);
@@ -25,12 +28,16 @@ export async function dispatch(bench: Bench): Promise<Line[]> {
     side(() => site.start(["dispatch", "--input", input])),
     side(() => site.spawn(["jq", "-c", JQ_FILTER, input])),
   );
-  return [speedLine({
-    work: `\`dispatch\`: filter ${whole(count)} lines to \`echo\``,
+  return speedLine({
+    work: `\`dispatch\`: filter ${whole(count)} lines to \`echo\`, one in ${oneIn} matching`,
     ours: inSeconds(ours.seconds),
     against: `\`jq\`: ${inSeconds(peer.seconds)}`,
     result: peer.seconds / ours.seconds,
     mustReach: 2,
     goal: 5,
-  })];
+  });
+}
+
+export async function dispatch(bench: Bench): Promise<Line[]> {
+  return [await filter(bench, 2), await filter(bench, 10)];
 }

@@ -19,6 +19,7 @@ import { manyProbes, probes } from "./probes.ts";
 import { reply } from "./reply.ts";
 import { requestLimits } from "./request_limits.ts";
 import { round } from "./round.ts";
+import { sample } from "./sample.ts";
 import { stream } from "./stream.ts";
 import { uptime } from "./uptime.ts";
 
@@ -31,6 +32,7 @@ export const GROUPS: Record<string, Record<string, Row>> = {
     dispatch,
     commands,
     check,
+    sample,
     probes,
     "many-probes": manyProbes,
     idle,

@@ -1,11 +1,11 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { until } from "../../../tests/support/bellhop.ts";
-import { expectSuccess } from "../command.ts";
+import { expectSuccess, type Site } from "../command.ts";
 import { stopwatch } from "../measure.ts";
+import { NginxServer } from "../nginx.ts";
 import { cpuSeconds, peakMemory } from "../proc.ts";
 import { inMegabytes, inSeconds, speedLine, whole } from "../report.ts";
 import type { Row } from "../row.ts";
-import { serve } from "../sink.ts";
 
 const ROUNDS = 3;
 const TOLERANCE = 250;
@@ -28,20 +28,20 @@ function percent(share: number): string {
   return `${Math.floor(share * 10_000) / 100}%`;
 }
 
-function probesRow(size: number, target: { mustReach: number } | { goal: number }): Row {
+export function configureProbes(site: Site, port: number, replicas: number, period: number): void {
+  const liveness = { http_get: { path: "/healthz/{{ordinal}}", port }, period: `${period}ms` };
+  site.configure({ services: [{ scope: "bench", name: "api", replicas, probes: { liveness } }] });
+}
+
+function probesRow(size: number, target: "mustReach" | "goal"): Row {
   return async (bench) => {
     const [count, period] = [bench.size(size), bench.size(10_000)];
     const arrivals = Array.from({ length: count }, (): number[] => []);
     using site = bench.newSite();
-    await using service = serve(({ url }) => {
-      arrivals[Number(url.slice(url.lastIndexOf("/") + 1))].push(performance.now());
-      return new Response("ok");
+    await using service = await NginxServer.start("$request_uri", (path, at) => {
+      arrivals[Number(path.slice(path.lastIndexOf("/") + 1))].push(at);
     });
-    const liveness = {
-      http_get: { path: "/healthz/{{ordinal}}", port: service.addr.port },
-      period: `${period}ms`,
-    };
-    site.configure({ services: [{ scope: "bench", name: "api", replicas: count, probes: { liveness } }] });
+    configureProbes(site, service.port, count, period);
     await using daemon = site.start(["listen"]);
     await until(() => arrivals.some(({ length }) => length > 0), () => `the first sample: ${daemon.stderr}`);
     const [elapsed, cpuAtStart] = [stopwatch(), cpuSeconds(daemon.pid)];
@@ -52,17 +52,28 @@ function probesRow(size: number, target: { mustReach: number } | { goal: number 
     while (!isComplete() && elapsed() * 1000 < (ROUNDS + 0.5) * period + TOLERANCE) await pause(TOLERANCE);
     const megabytes = peakMemory(daemon.pid);
     expectSuccess(await daemon.stop());
-    return [speedLine({
-      work: `${whole(count)} HTTP probes, every ${inSeconds(period / 1000)}`,
-      ours: `${whole(100 * load)}% of a core, ${inMegabytes(megabytes)}`,
-      against: `Their schedule, within ${TOLERANCE} ms`,
-      result: punctuality(arrivals, period),
-      show: percent,
-      ...target,
-    })];
+    return [
+      speedLine({
+        work: `${whole(count)} HTTP probes, every ${inSeconds(period / 1000)}`,
+        ours: `${whole(100 * load)}% of a core, ${inMegabytes(megabytes)}`,
+        against: `Their schedule, within ${TOLERANCE} ms`,
+        result: punctuality(arrivals, period),
+        show: percent,
+        [target]: 0.99,
+      }),
+      speedLine({
+        work: "Peak memory for those probes",
+        ours: inMegabytes(megabytes),
+        against: "",
+        result: megabytes,
+        show: inMegabytes,
+        atMost: true,
+        [target]: 300,
+      }),
+    ];
   };
 }
 
-export const probes = probesRow(5000, { mustReach: 0.99 });
+export const probes = probesRow(30_000, "mustReach");
 
-export const manyProbes = probesRow(50_000, { goal: 0.99 });
+export const manyProbes = probesRow(100_000, "goal");
