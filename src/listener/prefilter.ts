@@ -26,11 +26,19 @@ const PLAIN_NOTIFICATION = new RegExp(
 // A longer line could exhaust the pattern's stack.
 const LONGEST_LINE = 16 * 1024;
 
-/** Lists of quoted strings. A line without escapes that the listener takes holds one from each. */
-function cluesOf({ event, conditions }: Listener): string[][] {
+/** The same as a search for `"${text}"`, which would stop at every quote of the line. */
+function holdsQuoted(line: string, text: string): boolean {
+  if (text === "") return line.includes('""');
+  for (let at = line.indexOf(text); at >= 0; at = line.indexOf(text, at + 1)) {
+    if (line[at - 1] === '"' && line[at + text.length] === '"') return true;
+  }
+  return false;
+}
+
+/** Lists of strings. A line without escapes that the listener takes holds one from each, in quotes. */
+function cluesOf({ event, conditions }: Listener): (readonly string[])[] {
   return [...conditions.map(({ holds }) => holds.onlyStrings), event === "" ? undefined : [event]]
-    .filter((strings) => strings !== undefined)
-    .map((strings) => strings.map((string) => `"${string}"`));
+    .filter((strings) => strings !== undefined);
 }
 
 /**
@@ -41,6 +49,6 @@ export function prefilterFor(listeners: readonly Listener[]): (line: string) => 
   const clues = listeners.map(cluesOf);
   return (line) =>
     line.length <= LONGEST_LINE &&
-    !clues.some((lists) => lists.every((list) => list.some((clue) => line.includes(clue)))) &&
+    !clues.some((lists) => lists.every((list) => list.some((clue) => holdsQuoted(line, clue)))) &&
     PLAIN_NOTIFICATION.test(line);
 }
