@@ -4,6 +4,7 @@ import { Refusal } from "../server/refusal.ts";
 import type { ActionOutcome, ActionResult, ActionStatus } from "../status/action.ts";
 import { reasonOf } from "../util/errors.ts";
 import { isoTime } from "../util/time.ts";
+import type { Mutable } from "../util/types.ts";
 
 const ENDED_KEPT = 100;
 const MOST_UNDER_WAY = 1000;
@@ -20,7 +21,7 @@ export interface ActionProgress {
 }
 
 type Heading = Pick<ActionStatus, "kind" | "target" | "subject">;
-type Action = { -readonly [Key in keyof ActionStatus]: ActionStatus[Key] };
+type Action = Mutable<ActionStatus>;
 
 function isSuccess({ outcome }: ActionResult): boolean {
   return SUCCESSES.includes(outcome);

@@ -4,15 +4,21 @@ import { reasonOf } from "../util/errors.ts";
 import { JournalUnavailable } from "../store/store.ts";
 import { Countdown } from "./countdown.ts";
 import { applyStart, calendarFor, type Deadline, deadlineOf, missReason, recount } from "./deadline.ts";
-import { applyMiss, applyPing, awaitPing, dueTransition, type ProbeState, silentSince } from "./machine.ts";
+import {
+  applyMiss,
+  applyPing,
+  awaitPing,
+  dueTransition,
+  type ProbeState,
+  silentSince,
+  type StateChange,
+} from "./machine.ts";
 import type { MonitorContext } from "./monitor.ts";
 import { clearOwnProblem, raiseOwnProblem } from "./own_problems.ts";
 import { restarts, seriesOf, type Subject } from "./subject.ts";
 
 // Another worker's ping or a silence's end comes unannounced.
 const LONGEST_WAIT = 5 * SECOND;
-
-type Change = (state: ProbeState) => ProbeState;
 
 /**
  * The daemon's countdown to one heartbeat's deadline. It runs on the monotonic clock, and only while a ping
@@ -57,11 +63,12 @@ export class Heartbeat {
   /** Records the start of a run. Resolves once it is on disk. */
   start(): Promise<void> {
     const [now, earlier] = [this.context().runtime.clock.now(), this.#heard?.effect];
-    const change: Change = (old) => applyStart(earlier ? { ...old, ...earlier } : old, this.#settings, now);
+    const change: StateChange = (old) =>
+      applyStart(earlier ? { ...old, ...earlier } : old, this.#settings, now);
     return this.#record({ ...earlier, startedAt: this.#seen ? change(this.#seen).startedAt : now }, change);
   }
 
-  async #record(effect: Partial<ProbeState>, change: Change): Promise<void> {
+  async #record(effect: Partial<ProbeState>, change: StateChange): Promise<void> {
     const [subject, { stateStore, runtime }] = [this.subject(), this.context()];
     const heard = this.#heard = { at: runtime.clock.now(), effect };
     try {
@@ -79,7 +86,7 @@ export class Heartbeat {
     const [subject, { stateStore, runtime, runtime: { clock } }] = [this.subject(), this.context()];
     const [series, { kind }, { isShared }] = [seriesOf(subject), subject.service, stateStore.journal];
     const cron = await calendarFor(this.#settings);
-    const begin: Change = (old) => {
+    const begin: StateChange = (old) => {
       const state = awaitPing(old, clock.now());
       return cron ? recount(state, this.#settings, clock.now()) : state;
     };
@@ -93,7 +100,7 @@ export class Heartbeat {
       if (this.#isUnsaved) await this.#save();
       if (this.#outage !== undefined) clearOwnProblem(runtime, "pings");
       this.#outage = undefined;
-      const change: Change = (old) =>
+      const change: StateChange = (old) =>
         this.#countdown?.left === 0 && this.#hasSeen(old) && this.#heard === heard
           ? applyMiss(old, subject.probe, clock.now(), restarts(subject), missReason(deadline))
           : old;
@@ -184,7 +191,7 @@ export class Heartbeat {
     const [countdown, heard] = [this.#sincePing, this.#heard];
     const shifted = countdown && { countedFrom: Math.round(clock.now() + countdown.left - countdown.length) };
     let isApplied = false;
-    const change: Change = (old) => {
+    const change: StateChange = (old) => {
       isApplied = this.#hasSeen(old);
       return isApplied && (heard || shifted) ? { ...old, ...heard?.effect, ...shifted } : old;
     };

@@ -60,6 +60,8 @@ export interface ProbeState {
   readonly uptime?: UptimeMarks;
 }
 
+export type StateChange = (state: ProbeState) => ProbeState;
+
 export interface Sample {
   /** Absent if it passed. */
   readonly failure?: string;

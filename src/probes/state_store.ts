@@ -15,6 +15,7 @@ import {
   type ProbeState,
   release,
   report,
+  type StateChange,
   type Unpublished,
 } from "./machine.ts";
 import { maintenanceUntil } from "./maintenance.ts";
@@ -36,8 +37,6 @@ export interface Alert {
   /** Present for a reminder, which goes to one target: its `targetKeys`. */
   readonly target?: string;
 }
-
-type Change = (state: ProbeState) => ProbeState;
 
 // How long another worker's transition may lie unpublished before we take that worker for dead.
 const ABANDONED_AFTER = 10 * SECOND;
@@ -100,7 +99,7 @@ export class ProbeStateStore {
   }
 
   /** Changes a state. A `durable` change rejects where another would be kept in memory. */
-  async update(series: Series, change: Change, durable = false): Promise<ProbeState> {
+  async update(series: Series, change: StateChange, durable = false): Promise<ProbeState> {
     const changeAny = (old = initialState(this.runtime.clock.now())): ProbeState =>
       trackIncidents(old, change(old));
     return (await this.#states[durable ? "updateDurably" : "update"](seriesKey(series), changeAny))!;
@@ -120,7 +119,7 @@ export class ProbeStateStore {
   }
 
   /** Changes a state, and publishes the transition that is then due, unless its service is silenced. */
-  async observe(series: Series, kind: string, change: Change, durable = false): Promise<ProbeState> {
+  async observe(series: Series, kind: string, change: StateChange, durable = false): Promise<ProbeState> {
     let state = await this.update(series, change, durable);
     if (dueTransition(state) && !await this.isSilenced(series)) {
       state = await this.update(
@@ -146,7 +145,7 @@ export class ProbeStateStore {
     const series = { scope, name, pod, probe };
     const now = this.runtime.clock.now();
     const isSilenced = await this.isSilenced(series);
-    const change: Change = (old) => {
+    const change: StateChange = (old) => {
       const state = isSilenced ? hold(old, transition) : report(old, transition, now, this.worker);
       return state === old ? old : { ...state, reportedAt: now };
     };
@@ -168,7 +167,7 @@ export class ProbeStateStore {
   async releaseHeld(): Promise<void> {
     for (const [key, series] of await this.#holding.list()) {
       if (await this.isSilenced(series)) continue;
-      const change: Change = (old) => release(old, this.runtime.clock.now(), this.worker);
+      const change: StateChange = (old) => release(old, this.runtime.clock.now(), this.worker);
       const { unpublished } = await this.update(series, change, true);
       await this.#publish(series);
       if (unpublished.every((each) => this.#isOurs(each))) await this.#holding.update(key, () => undefined);

@@ -1,5 +1,5 @@
 import type { Clock } from "../util/clock.ts";
-import type { Feed, Lease, RecordChange, Records, Table } from "./store.ts";
+import type { Change, Feed, Lease, RecordChange, Records, Table } from "./store.ts";
 import { Timers } from "./timers.ts";
 
 export const NO_LEASE: Lease = { lost: new AbortController().signal, release: () => Promise.resolve() };
@@ -12,7 +12,7 @@ class MemoryTable<Value> implements Pick<Table<Value>, "get" | "update" | "follo
     return Promise.resolve(this.#values.get(key));
   }
 
-  update(key: string, change: (old: Value | undefined) => Value | undefined): Promise<Value | undefined> {
+  update(key: string, change: Change<Value>): Promise<Value | undefined> {
     const value = change(this.#values.get(key));
     if (value === undefined) this.#values.delete(key);
     else this.#values.set(key, value);

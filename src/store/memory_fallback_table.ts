@@ -1,5 +1,4 @@
-import { JournalUnavailable, type Table } from "./store.ts";
-import type { Change } from "./update_queue.ts";
+import { type Change, JournalUnavailable, type Table } from "./store.ts";
 
 /**
  * A table that carries on in memory while the journal cannot be written, and catches up afterwards.

@@ -1,9 +1,7 @@
 import { type Clock, sleep, waitAtMost } from "../util/clock.ts";
 import { SECOND } from "../util/duration.ts";
-import type { Feed, Table } from "./store.ts";
+import type { Change, Feed, Table } from "./store.ts";
 
-/** It may be applied more than once, and to a value that another process wrote. */
-export type Change<Value> = (old: Value | undefined) => Value | undefined;
 type Subscriber<Value> = (key: string, value: Value | undefined) => void;
 
 interface Waiter<Value> extends PromiseWithResolvers<Value | undefined> {

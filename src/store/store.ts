@@ -62,6 +62,9 @@ export interface RecordChange {
   readonly expiresAt?: number;
 }
 
+/** It may be applied more than once, and to a value that another process wrote. */
+export type Change<Value> = (old: Value | undefined) => Value | undefined;
+
 /** JSON values by key. Every write is durable once it resolves. */
 export interface Table<Value> {
   get(key: string): Promise<Value | undefined>;
@@ -71,7 +74,7 @@ export interface Table<Value> {
    */
   update(
     key: string,
-    change: (old: Value | undefined) => Value | undefined,
+    change: Change<Value>,
     expiresAt?: number,
   ): Promise<Value | undefined>;
   /** The values written longest ago, more or less. */

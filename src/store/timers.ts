@@ -3,8 +3,8 @@ import { type Clock, sleep } from "../util/clock.ts";
 import { SECOND } from "../util/duration.ts";
 import { Heap } from "../util/heap.ts";
 import { Wakeup } from "../util/wakeup.ts";
-import { type Change, Mirror } from "./mirror.ts";
-import type { Lease, Leases, Table } from "./store.ts";
+import { Mirror } from "./mirror.ts";
+import type { Change, Lease, Leases, Table } from "./store.ts";
 
 export interface Timer {
   /** In milliseconds since the epoch. */

@@ -1,4 +1,4 @@
-export type Change<Value> = (old: Value | undefined) => Value | undefined;
+import type { Change } from "./store.ts";
 
 /** A key as it was read. */
 export interface Snapshot<Value> {

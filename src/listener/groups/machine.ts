@@ -1,6 +1,7 @@
 // What members and time do to the groups with one key. It is pure: storage is in `group_store.ts`.
 import { type CloseReason, MOST_MEMBERS } from "../../model/group.ts";
 import { stringify } from "../../util/json.ts";
+import type { Mutable } from "../../util/types.ts";
 import { type ClosedGroup, type Head, type Member, NEVER, type OpenGroup } from "./head.ts";
 import { type Arrival, byteLength, type Rule } from "./rule.ts";
 
@@ -30,8 +31,6 @@ export interface Outcome {
   /** For each arrival, the id of its group. Undefined if it was ignored. */
   readonly joined: readonly (string | undefined)[];
 }
-
-type Mutable<Value> = { -readonly [Key in keyof Value]: Value[Key] };
 
 /** The open group during one step. */
 class Gathering {

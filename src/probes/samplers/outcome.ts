@@ -1,3 +1,4 @@
+import type { Mutable } from "../../util/types.ts";
 import type { Sample } from "../machine.ts";
 import type { Certificates } from "./certificates.ts";
 
@@ -7,5 +8,3 @@ export interface Outcome extends Mutable<Pick<Sample, "failure" | "detail" | "ce
   redirectedTo?: string;
   certificates?: Certificates;
 }
-
-type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };

@@ -1,6 +1,6 @@
 import type { Clock } from "../../util/clock.ts";
-import type { Feed, KeyRange, Table } from "../store.ts";
-import { type Change, type Snapshot, UpdateQueue } from "../update_queue.ts";
+import type { Change, Feed, KeyRange, Table } from "../store.ts";
+import { type Snapshot, UpdateQueue } from "../update_queue.ts";
 import type { Cluster } from "./cluster.ts";
 import { decodeValue, encodeRow, expiryHeaders, readRow, rowSubject, sweep } from "./rows.ts";
 import { swap } from "./swap.ts";

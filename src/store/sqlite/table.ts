@@ -1,5 +1,5 @@
-import type { Feed, KeyRange, Table } from "../store.ts";
-import { type Change, type Snapshot, UpdateQueue } from "../update_queue.ts";
+import type { Change, Feed, KeyRange, Table } from "../store.ts";
+import { type Snapshot, UpdateQueue } from "../update_queue.ts";
 import type { Database } from "./database.ts";
 import type { Statement } from "./executor.ts";
 import type { Feeds } from "./feed.ts";
