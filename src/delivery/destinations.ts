@@ -1,5 +1,6 @@
 import type { Runtime } from "../io/runtime.ts";
 import type { AttemptFailed } from "../model/failure.ts";
+import { ONE_TRY } from "../store/mirror.ts";
 import type { TimerSet } from "../store/timers.ts";
 import { MINUTE } from "../util/duration.ts";
 import { type Announce, OutagePublisher } from "./outage_publisher.ts";
@@ -8,7 +9,6 @@ import { type Outage, outageKey, waitAfter, type WaitEntry } from "./waiting.ts"
 const DOWN_STATUSES = [408, 429, 502, 503, 504];
 /** This many different notifications that fail, with no success between them, make an outage. */
 const LONGEST_RUN = 5;
-const ONE_TRY = AbortSignal.abort();
 
 /** An attempt whose failure may pass. */
 export interface FailedAttempt extends Pick<Outage, "destination" | "listener" | "trigger" | "reason"> {

@@ -1,6 +1,7 @@
 import type { Runtime } from "../io/runtime.ts";
 import type { Notification, Sequence } from "../model/notification.ts";
 import type { HistoryWriter } from "../store/history_writer.ts";
+import { ONE_TRY } from "../store/mirror.ts";
 import type { BusyTrigger } from "./chain.ts";
 import { ChainSet } from "./chain_set.ts";
 import { type DeliveryObserver, logRecordOf } from "./events.ts";
@@ -143,7 +144,7 @@ export class DeliveryRunner {
     // The row says that the earlier triggers have run.
     if (index > delivery.first) await this.flush();
     // A run from cron has to end, and its alert stays in the outbox.
-    const giveUp = this.options.once && this.owner.kind === "on_probe" ? AbortSignal.abort() : undefined;
+    const giveUp = this.options.once && this.owner.kind === "on_probe" ? ONE_TRY : undefined;
     const saved = await this.rows.save(this.owner, delivery, index, wait, giveUp);
     this.#context.emit({ type: "waiting", index, reason: wait.reason }, delivery);
     return saved;

@@ -1,5 +1,6 @@
 import type { Runtime } from "../io/runtime.ts";
 import type { WaitStore } from "../store/memory.ts";
+import { ONE_TRY } from "../store/mirror.ts";
 import type { TimerOptions, TimerSet } from "../store/timers.ts";
 import { Destinations } from "./destinations.ts";
 import type { Announce } from "./outage_publisher.ts";
@@ -23,7 +24,6 @@ export interface Turn {
 const MOST_ROWS = 100_000;
 // While a destination may be down, we look this far for a delivery that waits behind no other.
 const MOST_ROWS_IN_OUTAGE = 1000;
-const ONE_TRY = AbortSignal.abort();
 
 function least(rows: Iterable<Waiting>, rank: (row: Waiting) => number): Waiting | undefined {
   let best: Waiting | undefined;

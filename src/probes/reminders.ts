@@ -4,6 +4,7 @@ import { type Service, serviceKey } from "../config/services.ts";
 import type { Scheduler } from "../delivery/scheduler.ts";
 import { inlineNotification } from "../delivery/wait_rows.ts";
 import type { Waiting } from "../delivery/waiting.ts";
+import { ONE_TRY } from "../store/mirror.ts";
 import type { TimerOptions, TimerSet } from "../store/timers.ts";
 import type { Clock } from "../util/clock.ts";
 import { HOUR, MINUTE } from "../util/duration.ts";
@@ -25,7 +26,6 @@ export interface Admission {
 const LOOK_AGAIN = HOUR;
 // After a start, the pod may have recovered unseen.
 const FIRST_SAMPLE_AWAITED = MINUTE;
-const ONE_TRY = AbortSignal.abort();
 
 const incidentOf = (row: Waiting): Transition => transitionOf(inlineNotification(row)!);
 

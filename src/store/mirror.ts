@@ -2,6 +2,9 @@ import { type Clock, sleep, waitAtMost } from "../util/clock.ts";
 import { SECOND } from "../util/duration.ts";
 import type { Change, Feed, Table } from "./store.ts";
 
+/** As the `stop` of an update, it makes that reject at its first failure. */
+export const ONE_TRY = AbortSignal.abort();
+
 type Subscriber<Value> = (key: string, value: Value | undefined) => void;
 
 interface Waiter<Value> extends PromiseWithResolvers<Value | undefined> {
