@@ -4,16 +4,13 @@ import { parseCron } from "../model/cron.ts";
 import { registered } from "../store/config_registry.ts";
 import type { Store, Table } from "../store/store.ts";
 import { DAY } from "../util/duration.ts";
+import { intersection, type Span, union } from "../util/spans.ts";
 import { covers } from "./maintenance.ts";
 
-/** In milliseconds since the epoch, from `from` up to but without `until`. */
-export interface Interval {
+/** In milliseconds since the epoch. One that is not over still has its holder. */
+interface Silence {
   readonly from: number;
   readonly until: number;
-}
-
-/** One that is not over still has its holder. */
-interface Silence extends Interval {
   readonly holder?: string;
 }
 
@@ -37,21 +34,7 @@ function windowLog(journal: Store): Table<ConfiguredWindow[]> {
   return journal.records.table("maintenance-log");
 }
 
-/** Sorted, with those that touch joined, and without the empty ones. */
-function joined(intervals: readonly Interval[]): Interval[] {
-  const result: Interval[] = [];
-  for (const { from, until } of intervals.toSorted((a, b) => a.from - b.from)) {
-    const last = result.at(-1);
-    if (until <= from) continue;
-    if (!last || last.until < from) result.push({ from, until });
-    else result[result.length - 1] = { from: last.from, until: Math.max(last.until, until) };
-  }
-  return result;
-}
-
-function clipped({ from, until }: Interval, range: Interval): Interval {
-  return { from: Math.max(from, range.from), until: Math.min(until, range.until) };
-}
+const spanOf = ({ from, until }: Silence): Span => [from, until];
 
 /** Notes that a holder's silence now ends at `until`. Without a holder, that holds for all of them. */
 export async function logSilence(
@@ -65,7 +48,8 @@ export async function logSilence(
   await silenceLog(journal).update(key, (old = []) => {
     const all = old.map((each) => isMeant(each) ? { ...each, until } : each);
     if (!old.some(isMeant)) all.push({ from: now, until, holder });
-    const past = joined(all.filter(({ until }) => until <= now && until > now - KEPT_FOR));
+    const past = union(all.filter(({ until }) => until <= now && until > now - KEPT_FOR).map(spanOf))
+      .map(([from, until]) => ({ from, until }));
     return [...past.slice(-MOST_SILENCES), ...all.filter(({ until }) => until > now)];
   });
 }
@@ -84,16 +68,16 @@ export async function logWindows(journal: Store, now: number): Promise<void> {
   });
 }
 
-async function openings(window: WindowSettings, range: Interval): Promise<Interval[]> {
-  if (range.until <= range.from) return [];
+async function openings(window: WindowSettings, [start, end]: Span): Promise<Span[]> {
+  if (end <= start) return [];
   const cron = await parseCron(window);
-  const found: Interval[] = [];
-  for (let from = cron.last(range.from); from < range.until;) {
-    found.push(clipped({ from, until: from + window.for }, range));
+  const found: Span[] = [];
+  for (let from = cron.last(start); from < end;) {
+    found.push([from, from + window.for]);
     // The firings within one opening are passed over, but for the last.
     from = Math.max(cron.next(from), cron.last(from + window.for));
   }
-  return found;
+  return intersection(union(found), [[start, end]]);
 }
 
 /**
@@ -102,19 +86,17 @@ async function openings(window: WindowSettings, range: Interval): Promise<Interv
  */
 export async function silentIntervals(
   journal: Store,
-  from: number,
-  until: number,
-): Promise<(service: string) => Interval[]> {
-  const range = { from, until };
+  start: number,
+  end: number,
+): Promise<(service: string) => Span[]> {
   const silences = new Map(await silenceLog(journal).list());
   const windows = await Promise.all(
     (await windowLog(journal).get(WINDOWS) ?? []).map(async ({ window, from, until = Infinity }) => (
-      { window, open: await openings(window, clipped({ from, until }, range)) }
+      { window, open: await openings(window, [Math.max(from, start), Math.min(until, end)]) }
     )),
   );
-  return (service) =>
-    joined([
-      ...(silences.get(service) ?? []).map((each) => clipped(each, range)),
-      ...windows.flatMap(({ window, open }) => covers(window, service) ? open : []),
-    ]);
+  return (service) => {
+    const planned = windows.flatMap(({ window, open }) => covers(window, service) ? open : []);
+    return intersection(union([...(silences.get(service) ?? []).map(spanOf), ...planned]), [[start, end]]);
+  };
 }

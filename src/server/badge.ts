@@ -2,7 +2,7 @@
 import type { Hono } from "hono";
 import type { Service } from "../config/services.ts";
 import { seriesOf, subjectsOf } from "../probes/subject.ts";
-import type { Span } from "../probes/uptime/spans.ts";
+import type { Span } from "../util/spans.ts";
 import { parseDuration, SECOND } from "../util/duration.ts";
 import type { Backend } from "./backend.ts";
 import type { Routing } from "./exchange.ts";

@@ -6,7 +6,7 @@ import { seriesOf, type Subject } from "../../src/probes/subject.ts";
 import { addSample, type Histogram } from "../../src/probes/uptime/histogram.ts";
 import { seriesId } from "../../src/probes/uptime/keys.ts";
 import { addLatencies, shardOf } from "../../src/probes/uptime/latency.ts";
-import { type Span, startsIn } from "../../src/probes/uptime/spans.ts";
+import { type Span, startsIn } from "../../src/util/spans.ts";
 import { Watch } from "../../src/probes/uptime/watches.ts";
 import { systemClock } from "../../src/util/clock.ts";
 

@@ -60,8 +60,7 @@ Deno.test("silent intervals join silences and windows, each only for as long as 
   await configure([], "26T02:00");
   await silence("27T23:00", "28T05:00");
   const of = await silentIntervals(journal, at("20T00:00"), at("28T00:00"));
-  const spans = (...pairs: string[][]) =>
-    pairs.map(([from, until]) => ({ from: at(from), until: at(until) }));
+  const spans = (...pairs: string[][]) => pairs.map(([from, until]) => [at(from), at(until)]);
   const windows = [["25T00:30", "25T01:30"], ["26T01:30", "26T02:00"]];
   assert.deepEqual(
     of("shop/api"),

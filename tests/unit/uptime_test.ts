@@ -7,7 +7,7 @@ import { initialState } from "../../src/probes/machine.ts";
 import { seriesKey } from "../../src/probes/transition.ts";
 import { addAll, addSample, percentilesOf } from "../../src/probes/uptime/histogram.ts";
 import { uptimeReport } from "../../src/probes/uptime/report.ts";
-import { intersection, lengthOf, type Span, union, without } from "../../src/probes/uptime/spans.ts";
+import { intersection, lengthOf, type Span, union, without } from "../../src/util/spans.ts";
 import { percentOf } from "../../src/probes/uptime/timeline.ts";
 import { readWatches, Watch } from "../../src/probes/uptime/watches.ts";
 import { seriesId } from "../../src/probes/uptime/keys.ts";

@@ -1,6 +1,6 @@
 import { load } from "../../../src/config/load.ts";
 import { subjectsOf } from "../../../src/probes/subject.ts";
-import { type Span, startsIn } from "../../../src/probes/uptime/spans.ts";
+import { type Span, startsIn } from "../../../src/util/spans.ts";
 import { openJournal } from "../../../src/store/open.ts";
 import { systemClock } from "../../../src/util/clock.ts";
 import { DAY, MINUTE, SECOND } from "../../../src/util/duration.ts";

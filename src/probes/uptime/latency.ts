@@ -3,7 +3,7 @@ import { DAY, HOUR } from "../../util/duration.ts";
 import type { Store, Table } from "../../store/store.ts";
 import { addAll, type Histogram } from "./histogram.ts";
 import { KEPT } from "./keys.ts";
-import { type Span, startOf, startsIn } from "./spans.ts";
+import { type Span, startOf, startsIn } from "../../util/spans.ts";
 
 export const HOURS_KEPT = 2 * DAY;
 const ROLLUPS = [{ unit: HOUR, kept: HOURS_KEPT }, { unit: DAY, kept: KEPT }];

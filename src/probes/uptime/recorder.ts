@@ -4,7 +4,7 @@ import type { Runtime } from "../../io/runtime.ts";
 import type { Store } from "../../store/store.ts";
 import type { Subject } from "../subject.ts";
 import { LatencyBatch } from "./latency_batch.ts";
-import { startOf } from "./spans.ts";
+import { startOf } from "../../util/spans.ts";
 import { Watch } from "./watches.ts";
 
 const TICK = SECOND;

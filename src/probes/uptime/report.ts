@@ -7,7 +7,7 @@ import { type Series, seriesFromKey, seriesKey } from "../transition.ts";
 import { type Percentiles, percentilesOf } from "./histogram.ts";
 import { seriesId } from "./keys.ts";
 import { latenciesSince, shardOf } from "./latency.ts";
-import type { Span } from "./spans.ts";
+import type { Span } from "../../util/spans.ts";
 import { type Tally, tallyOf, timelinesOf } from "./timeline.ts";
 
 export interface UptimeRow extends Tally {

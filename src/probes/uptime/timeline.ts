@@ -7,7 +7,7 @@ import { stateTable } from "../state_store.ts";
 import { type Series, seriesKey } from "../transition.ts";
 import { type Incident, incidentsSince } from "./incidents.ts";
 import { seriesId } from "./keys.ts";
-import { intersection, lengthOf, type Span, union, without } from "./spans.ts";
+import { intersection, lengthOf, type Span, union, without } from "../../util/spans.ts";
 import { readWatches } from "./watches.ts";
 
 const SERIES_AT_ONCE = 64;
@@ -44,7 +44,7 @@ export async function* timelinesOf(
     const state = await (states ?? stateTable(journal)).get(seriesKey(series));
     const incidents = state ? await incidentsSince(journal, series, state, since) : [];
     const judgedAt = !state || state.phase === "unknown" ? now : state.uptime?.judgedAt ?? since;
-    const silent = silences(serviceKey(series)).map(({ from, until }): Span => [from, until]);
+    const silent = silences(serviceKey(series));
     const watched = without(intersection(watchedSpans(seriesId(series)), [[judgedAt, now]]), silent);
     const down = intersection(watched, union(incidents.map(({ from, to = now }) => [from, to])));
     return { series, watched, down, incidents };

@@ -3,7 +3,7 @@ import { DAY, MINUTE, SECOND } from "../../util/duration.ts";
 import type { Store, Table } from "../../store/store.ts";
 import { seriesOf, type Subject } from "../subject.ts";
 import { KEPT, seriesId, shortId } from "./keys.ts";
-import { intersection, type Span, startsIn, union } from "./spans.ts";
+import { intersection, type Span, startsIn, union } from "../../util/spans.ts";
 
 // These two keep a row well below the largest that NATS stores.
 const IDS_IN_A_LIST = 20_000;

@@ -5,7 +5,7 @@ import { addAll, type Histogram, percentilesOf } from "../../../probes/uptime/hi
 import type { Incident } from "../../../probes/uptime/incidents.ts";
 import { KEPT, seriesId } from "../../../probes/uptime/keys.ts";
 import { HOURS_KEPT, latencySteps } from "../../../probes/uptime/latency.ts";
-import { startOf, startsIn } from "../../../probes/uptime/spans.ts";
+import { startOf, startsIn } from "../../../util/spans.ts";
 import { gradeOf, percentOf, tallyOf, type Timeline, timelinesOf } from "../../../probes/uptime/timeline.ts";
 import type { ProbeStatus } from "../../../status/status.ts";
 import { DAY, formatDuration, HOUR, SECOND } from "../../../util/duration.ts";
