@@ -3,7 +3,18 @@ import { Workspace } from "../support/bellhop.ts";
 import { runTask } from "../support/run_task.ts";
 
 Deno.test("the benchmark measures bellhop beside each peer, and exits 1 exactly if a row misses", async () => {
-  const rows = ["intake", "aviso", "dispatch", "commands", "check", "sample", "cluster", "outage", "history"];
+  const rows = [
+    "intake",
+    "aviso",
+    "dispatch",
+    "commands",
+    "check",
+    "sample",
+    "cluster",
+    "outage",
+    "history",
+    "groups",
+  ];
   const { code, stdout, stderr } = await runTask(["bench", "--quick", ...rows]);
   assert.doesNotMatch(stderr, /could not be measured/);
   for (

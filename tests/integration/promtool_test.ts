@@ -19,7 +19,7 @@ Deno.test("promtool accepts every metric, and the manual lists each", async () =
       name: "patient",
       event: "deploy",
       triggers: [sequenceTo(down.url, { retry_for: "1h" })],
-    }],
+    }, { name: "digest", event: "deploy", group: { wait: "1h" } }],
     services: [{
       scope: "prod",
       name: "api",
@@ -30,8 +30,8 @@ Deno.test("promtool accepts every metric, and the manual lists each", async () =
   });
   await daemon.publish("deploy");
   await daemon.publish("deploy");
-  await daemon.statusWhen(({ listeners, probes, waiting }) =>
-    listeners[0].cursor === 2 && waiting.count > 0 && probes[0].samples[0]
+  await daemon.statusWhen(({ listeners, probes, waiting, groups }) =>
+    listeners[0].cursor === 2 && waiting.count > 0 && groups.count > 0 && probes[0].samples[0]
   );
   const { text, headers } = await daemon.request("/metrics");
   assert.match(headers.get("content-type")!, /^text\/plain; version=0\.0\.4/);

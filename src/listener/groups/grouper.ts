@@ -1,9 +1,7 @@
 import type { Listener } from "../../config/listeners.ts";
-import { recordGrouped } from "../../delivery/recording.ts";
 import type { Runtime } from "../../io/runtime.ts";
 import { MOST_GROUP_BYTES } from "../../model/group.ts";
 import type { Item } from "../../model/source.ts";
-import type { HistoryWriter } from "../../store/history_writer.ts";
 import { memoryStore, type WaitStore } from "../../store/memory.ts";
 import { persistently } from "../../store/persist.ts";
 import type { TimerSet } from "../../store/timers.ts";
@@ -13,35 +11,24 @@ import type { Collector } from "../loop.ts";
 import { CatchUp } from "./catch_up.ts";
 import { GroupStore, type Taken } from "./group_store.ts";
 import { HEAD_OUTLINES, type HeadOutline } from "./head.ts";
-import type { Circumstances } from "./machine.ts";
-import { type Arrival, arrivalOf, compileRule, type Rule } from "./rule.ts";
+import { arrivalOf, compileRule, type Rule } from "./rule.ts";
 import { GroupSender, type SenderOptions } from "./sender.ts";
+import { GroupWriter, type Pending, type WriterOptions } from "./writer.ts";
 
-export interface GrouperOptions extends SenderOptions {
+export interface GrouperOptions extends SenderOptions, WriterOptions {
   readonly stop: AbortSignal;
-  readonly owner: string;
   /** Without one, groups are kept in this process, and the end of the input closes them. */
   readonly store?: WaitStore;
   readonly once?: boolean;
-  readonly history?: HistoryWriter;
   /** The source starts where somebody asked it to, so what it repeats is wanted again. */
   readonly isRewound?: boolean;
-  /** There is a cursor and no store, so a member is acknowledged when its group is delivered. */
-  readonly holdsAcks?: boolean;
   /** Makes what the triggers have done so far durable. */
   flush(): Promise<void>;
-}
-
-interface Pending {
-  readonly arrival: Arrival;
-  readonly item: Item;
 }
 
 /** Of members that wait to be stored, of heads that one step looks at, and of groups that wait to be sent. */
 const BATCH = 1000;
 const BATCH_BYTES = 8 * 1024 * 1024;
-// For the keys of a closed group, and the record around it.
-const SPARE_BYTES = 1024;
 
 /** Collects one listener's notifications in groups. Each step stores all that has come since the last. */
 export class Grouper implements Collector {
@@ -53,7 +40,7 @@ export class Grouper implements Collector {
   readonly halt: AbortSignal;
   #rule: Rule | undefined;
   #store: WaitStore;
-  #groups: GroupStore;
+  #writer: GroupWriter;
   #timers: TimerSet<HeadOutline>;
   #sender: GroupSender;
   #catchUp: CatchUp;
@@ -65,7 +52,6 @@ export class Grouper implements Collector {
   #excused = new Set<string>();
   #sendable = new Set<string>();
   #taken = new Map<string, Taken[]>();
-  #heldAcks = new Map<string, Item["ack"][]>();
   #closed = { count: 0, bytes: 0 };
   #isStepping = false;
   #hasInputEnded = false;
@@ -80,7 +66,8 @@ export class Grouper implements Collector {
     this.halt = AbortSignal.any([options.stop, this.#halted.signal]);
     this.#rule = listener.group && compileRule(listener.group);
     this.#store = options.store ?? memoryStore(clock);
-    this.#groups = new GroupStore(this.#store, options.store !== undefined, clock);
+    const groups = new GroupStore(this.#store, options.store !== undefined, clock);
+    this.#writer = new GroupWriter(this.#store, groups, runtime, options, this.halt);
     this.#catchUp = new CatchUp(clock, () => this.#review(this.#excused));
     if (options.store) this.#catchUp.fallBehind();
     let wasOurs = false;
@@ -98,7 +85,7 @@ export class Grouper implements Collector {
         this.#changed.notify();
       },
     });
-    this.#sender = new GroupSender(this.#timers, this.#groups, runtime, {
+    this.#sender = new GroupSender(this.#timers, groups, runtime, {
       ...options,
       concurrency: listener.concurrency,
       onTaken: (key, taken) => {
@@ -112,9 +99,9 @@ export class Grouper implements Collector {
 
   /** Loads the stored groups. A listener that no longer has `group` sends them before anything newer. */
   async start(): Promise<void> {
-    await persistently(() => this.#timers.sync(), this.runtime, this.halt).catch((e) => this.#stopTaking(e));
-    if (!this.#rule) await this.#rest();
-    else if (this.options.store && !this.options.once) this.#catchUp.resume();
+    await this.#sync();
+    if (!this.#rule && this.#timers.entries.size > 0) await this.#rest();
+    if (this.#rule && this.options.store && !this.options.once) this.#catchUp.resume();
   }
 
   reconfigure(listener: Listener): void {
@@ -203,9 +190,9 @@ export class Grouper implements Collector {
 
   async #work(): Promise<void> {
     this.#isStepping = true;
-    // Later, so that one step has the source's whole batch.
-    await Promise.resolve();
     while (this.#pending.length + this.#taken.size + this.#sendable.size > 0 || this.#mayReview) {
+      // So that one step has the source's whole batch, and all the groups that were sent in one go.
+      await new Promise(setImmediate);
       await this.#step();
     }
     this.#isStepping = false;
@@ -225,7 +212,9 @@ export class Grouper implements Collector {
     const all = (tasks: Iterable<Promise<unknown>>): Promise<unknown> =>
       Promise.all([...tasks].map((task) => task.catch((error) => this.#stopTaking(error))));
     if (taken.size > 0) {
-      await all([this.options.flush().then(() => all(taken.entries().map((each) => this.#remove(...each))))]);
+      await all([
+        this.options.flush().then(() => all(taken.entries().map((each) => this.#writer.remove(...each)))),
+      ]);
     }
     await all(byKey.entries().map((each) => this.#commit(...each)));
     // Only now, so that groups which close together go in order.
@@ -233,49 +222,20 @@ export class Grouper implements Collector {
     this.#sendable.clear();
   }
 
-  #persistently<Result>(work: () => Promise<Result>): Promise<Result> {
-    return persistently(work, this.runtime, this.halt);
-  }
-
-  async #remove(key: string, taken: readonly Taken[]): Promise<void> {
-    for (const { id } of taken) {
-      for (const ack of this.#heldAcks.get(id) ?? []) ack();
-      this.#heldAcks.delete(id);
-    }
-    await this.#persistently(() => this.#groups.remove(key, taken));
-  }
-
   async #commit(key: string, pending: readonly Pending[]): Promise<void> {
-    const { listener, options: { owner, history, holdsAcks }, runtime: { clock } } = this;
-    const arrivals = pending.map(({ arrival }) => arrival);
-    const { head, joined } = await this.#persistently(async () => {
-      const mostBytes = Math.min(MOST_GROUP_BYTES, await this.#store.records.largestValue() - SPARE_BYTES);
-      const circumstancesOf = (shape: string): Circumstances => ({
-        rule: shape === this.#rule?.shape ? this.#rule : arrivals[0]?.rule,
-        now: clock.now(),
-        excusedUpTo: this.#catchUp.excusedUpTo,
-        mostBytes,
-        hasInputEnded: this.#hasInputEnded,
-      });
-      return this.#groups.commit(key, { owner, listener: listener.name }, arrivals, circumstancesOf).catch(
-        (error) => {
-          // It may have been stored all the same, and even delivered by the next try.
-          for (const arrival of arrivals) arrival.isFresh = false;
-          throw error;
-        },
-      );
-    });
-    if ((head?.open?.deadline ?? Infinity) <= clock.now()) {
-      (this.#catchUp.excusedUpTo >= head!.open!.deadline! ? this.#excused : this.#due).add(key);
-    }
-    for (const { arrival, item } of pending) {
-      const id = joined.get(arrival);
-      if (history && joined.has(arrival)) {
-        recordGrouped(history, listener, item.notification, id ? [key, id] : undefined);
-      }
-      if (holdsAcks && id) this.#heldAcks.getOrInsert(id, []).push(item.ack);
-      else item.ack();
-    }
+    const { clock } = this.runtime;
+    const head = await this.#writer.commit(key, this.listener, pending, (shape) => ({
+      rule: shape === this.#rule?.shape ? this.#rule : pending[0]?.arrival.rule,
+      now: clock.now(),
+      excusedUpTo: this.#catchUp.excusedUpTo,
+      hasInputEnded: this.#hasInputEnded,
+    }));
+    const deadline = head?.open?.deadline ?? Infinity;
+    if (deadline <= clock.now()) (deadline <= this.#catchUp.excusedUpTo ? this.#excused : this.#due).add(key);
+  }
+
+  async #sync(): Promise<void> {
+    await persistently(() => this.#timers.sync(), this.runtime, this.halt).catch((e) => this.#stopTaking(e));
   }
 
   /** Resolves once nothing is due, being stored or being sent. */
@@ -285,7 +245,7 @@ export class Grouper implements Collector {
     do {
       while (isBusy() && !this.halt.aborted) await this.#changed.wait(this.halt);
       // On NATS our own writes show a little later.
-      if (this.#store.isShared && !this.halt.aborted) await this.#timers.sync();
+      if (this.#store.isShared && !this.halt.aborted) await this.#sync();
     } while (isBusy() && !this.halt.aborted);
   }
 
