@@ -17,10 +17,9 @@ import { Selection, type SelectionGroup, type Stored, StoredDeliveries } from ".
 import { setPause } from "../listener/pauses.ts";
 import { listenersFor, replayThrough } from "../listener/replay.ts";
 import type { Notification } from "../model/notification.ts";
-import { transitionOf } from "../probes/alert_routes.ts";
 import { knownServices, setSilence, silenceTable } from "../probes/silences.ts";
 import { stateTable } from "../probes/state_store.ts";
-import { seriesFromKey } from "../probes/transition.ts";
+import { seriesFromKey, transitionOf } from "../probes/transition.ts";
 import type { Actions, Choice } from "../server/backend.ts";
 import { Refusal } from "../server/refusal.ts";
 import type { ActionStatus } from "../status/action.ts";

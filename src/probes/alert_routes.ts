@@ -10,14 +10,13 @@ import { type Header, headerValue } from "../io/http.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { AttemptReport } from "../io/tail.ts";
 import { AttemptFailed } from "../model/failure.ts";
-import type { Notification } from "../model/notification.ts";
 import type { TriggerSpec } from "../triggers/kind.ts";
 import { withTimeout } from "../util/clock.ts";
 import { formatDuration, SECOND } from "../util/duration.ts";
 import { sha256 } from "../util/hash.ts";
 import { KeyedSemaphore } from "../util/keyed_semaphore.ts";
 import { alertBody } from "./alert_body.ts";
-import { seriesKey, type Transition } from "./transition.ts";
+import { seriesKey, type Transition, transitionOf } from "./transition.ts";
 
 const DELAYS = [SECOND, 5 * SECOND];
 const LATER_DELAY = 30 * SECOND;
@@ -29,10 +28,6 @@ const HINTED_STATUSES = [undefined, 301, 302, 401, 403];
 
 export function originLimits(): KeyedSemaphore {
   return new KeyedSemaphore(REQUESTS_PER_ORIGIN, descriptorBudget("alerts"));
-}
-
-export function transitionOf({ payload }: Notification): Transition {
-  return payload as unknown as Transition;
 }
 
 function timedOut(): AttemptFailed {

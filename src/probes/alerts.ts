@@ -9,16 +9,15 @@ import { type Owner, type Route, triggerName } from "../delivery/owner.ts";
 import { parkDelivery } from "../delivery/parking.ts";
 import { alertPlace, recordDropped } from "../delivery/recording.ts";
 import { Scheduler, UNPARKED_DELAY } from "../delivery/scheduler.ts";
-import { descriptorBudget } from "../io/descriptors.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Notification } from "../model/notification.ts";
-import { NO_LEASE } from "../store/memory.ts";
-import { JournalUnavailable, type Lease } from "../store/store.ts";
-import { alertOwner, marksOf, originLimits, transitionOf } from "./alert_routes.ts";
+import { JournalUnavailable } from "../store/store.ts";
+import { AlertLeases } from "./alert_leases.ts";
+import { alertOwner, marksOf, originLimits } from "./alert_routes.ts";
 import { type Admission, Reminders } from "./reminders.ts";
 import { dropRemovedAlerts } from "./removed_alerts.ts";
 import type { Alert, ProbeStateStore } from "./state_store.ts";
-import { type Transition, transitionEntry } from "./transition.ts";
+import { type Transition, transitionEntry, transitionOf } from "./transition.ts";
 
 interface SenderOptions {
   /** Lets the running attempts finish, and leaves the rest stored. */
@@ -58,7 +57,7 @@ export class AlertSender {
   /** For each of them, the targets that have had no attempt. */
   #untried = new Map<string, Set<number>>();
   #awaitingTry = new Map<string, AbortController>();
-  #leases = new Map<string, { lease: Lease; users: number; readonly setup: Setup }>();
+  #leases: AlertLeases;
   #perReceiver = new KeyedMutex();
   #hasGivenUp = false;
   /** The setup under which the alerts of removed services were last dropped. */
@@ -71,6 +70,7 @@ export class AlertSender {
     private readonly options: SenderOptions,
   ) {
     const { journal } = stateStore;
+    this.#leases = new AlertLeases(journal);
     this.#setup = this.#setUp(services, runtime);
     this.scheduler = new Scheduler(this.#setup.owner, runtime, {
       stop: options.stop,
@@ -186,14 +186,14 @@ export class AlertSender {
       // An earlier config may yet leave it unsent, even when its lease is gone.
       if (sending && sending.setup !== setup) sentByOthers.add(service);
       if (sending || sentByOthers.has(service)) continue;
-      const release = await this.#lease(serviceKey(service), setup);
+      const release = await this.#leases.take(serviceKey(service), setup);
       // It may have been sent since it was listed.
       const alert = release && await stateStore.outbox.get(id, listed);
       if (!release) sentByOthers.add(service);
       else if (!alert) await release();
       else {
         const admission = await this.#reminders.admit(alert, service);
-        const done = this.#seeThrough(id, () => this.#send(id, alert, admission, setup), setup, release);
+        const done = this.#sendAndRelease(id, () => this.#send(id, alert, admission, setup), setup, release);
         this.#sending.set(id, { setup, done });
       }
     }
@@ -201,7 +201,7 @@ export class AlertSender {
     this.#tidied = setup;
   }
 
-  async #seeThrough(
+  async #sendAndRelease(
     id: string,
     send: () => Promise<void>,
     setup: Setup,
@@ -214,28 +214,6 @@ export class AlertSender {
     this.#sending.delete(id);
     const isLast = this.options.finished?.aborted && this.#sending.size === 0;
     if (isLast || setup !== this.#setup) this.stateStore.queued.notify();
-  }
-
-  /** Resolves with the way to give it up. Undefined if another process, or an earlier config, has it. */
-  async #lease(service: string, setup: Setup): Promise<(() => Promise<void>) | undefined> {
-    const { journal } = this.stateStore;
-    let held = this.#leases.get(service);
-    if (held && held.setup !== setup) return undefined;
-    if (!held) {
-      // Better twice than never.
-      const lease = await journal.leases.take(`alerts ${service}`).catch(() => NO_LEASE);
-      if (!lease) return undefined;
-      // A lease on a journal of our own is an open file. Past the budget, we only make sure that it is free.
-      const isKept = journal.isShared || this.#leases.size < descriptorBudget("alerts");
-      if (!isKept) await lease.release();
-      this.#leases.set(service, held = { lease: isKept ? lease : NO_LEASE, users: 0, setup });
-    }
-    held.users++;
-    return async () => {
-      if (--held.users > 0) return;
-      this.#leases.delete(service);
-      await held.lease.release();
-    };
   }
 
   async #send(

@@ -8,11 +8,11 @@ import { ONE_TRY } from "../store/mirror.ts";
 import type { TimerOptions, TimerSet } from "../store/timers.ts";
 import type { Clock } from "../util/clock.ts";
 import { HOUR, MINUTE } from "../util/duration.ts";
-import { digest, marksOf, receiverOf, transitionOf } from "./alert_routes.ts";
+import { digest, marksOf, receiverOf } from "./alert_routes.ts";
 import { dueTransition, type ProbeState } from "./machine.ts";
 import { dueTimes, isTimed, type Reminder, REMINDERS, repeatOf, targetKeys } from "./reminder_times.ts";
 import type { Alert, ProbeStateStore } from "./state_store.ts";
-import { isRepeat, type Transition } from "./transition.ts";
+import { isRepeat, type Transition, transitionOf } from "./transition.ts";
 
 /** Where an alert from the outbox goes. */
 export interface Admission {

@@ -11,10 +11,10 @@ import type { Store } from "../store/store.ts";
 import type { Clock } from "../util/clock.ts";
 import { BellhopError } from "../util/errors.ts";
 import { sha256 } from "../util/hash.ts";
-import { alertOwner, receiverOf, targetShapes, transitionOf } from "./alert_routes.ts";
+import { alertOwner, receiverOf, targetShapes } from "./alert_routes.ts";
 import { RECOVERY_AWAITED } from "./machine.ts";
 import { stateTable } from "./state_store.ts";
-import { seriesKey, type Transition } from "./transition.ts";
+import { seriesKey, type Transition, transitionOf } from "./transition.ts";
 
 /** The targets of failures that were dropped unsent, by incident and id. Their recovery may park later. */
 const UNSENT_FAILURES = "unsent-failures";

@@ -1,4 +1,5 @@
 import type { Slot } from "../config/on_probe.ts";
+import type { Notification } from "../model/notification.ts";
 import { SECOND } from "../util/duration.ts";
 import { sha256 } from "../util/hash.ts";
 import type { Entry } from "../store/store.ts";
@@ -49,4 +50,8 @@ export function transitionEntry(transition: Transition): Entry {
     payload: { ...transition },
     repeatKey: `probe ${transition_id}`,
   };
+}
+
+export function transitionOf({ payload }: Notification): Transition {
+  return payload as unknown as Transition;
 }
