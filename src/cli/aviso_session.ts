@@ -1,3 +1,4 @@
+import { tryParseHttpUrl } from "../io/http.ts";
 import { dirname } from "../util/file_path.ts";
 import { findCredentials, type FoundCredentials } from "../config/credentials.ts";
 import type { LoadedConfig } from "../config/load.ts";
@@ -37,8 +38,8 @@ export function baseUrlOf({ baseUrl }: LoadedConfig): URL {
       "Give --base-url, AVISO_BASE_URL or the base_url key.",
     );
   }
-  const url = URL.parse(baseUrl);
-  if (url?.protocol === "http:" || url?.protocol === "https:") return url;
+  const url = tryParseHttpUrl(baseUrl);
+  if (url) return url;
   throw new UsageError("base_url must be an http or https URL");
 }
 

@@ -1,8 +1,9 @@
 import type { Clock } from "../util/clock.ts";
 import { HOUR } from "../util/duration.ts";
 import { AttemptFailed } from "../model/failure.ts";
-import { BadRequest, type HttpRequest, type HttpSender, retryAfter, TransportError } from "./http.ts";
+import { BadRequest, type HttpRequest, type HttpSender, retryAfter } from "./http.ts";
 import type { AttemptReport } from "./tail.ts";
+import { TransportError } from "./transport_error.ts";
 
 export interface WebhookRequest extends HttpRequest {
   /** A 2xx counts even if its body never ends. Aviso's triggers call that a timeout. */

@@ -4,7 +4,7 @@ const SHARES = { connections: 0.25, samples: 0.25, alerts: 0.125 };
 let limit: number | undefined;
 
 /** How many files this process may open. Deno raises that to the hard limit at its start. */
-export function descriptorLimit(): number {
+function descriptorLimit(): number {
   return limit ??= Number(new TextDecoder().decode(
     new Deno.Command("/bin/sh", { args: ["-c", "ulimit -n"] }).outputSync().stdout,
   )) || Infinity;

@@ -8,8 +8,6 @@ import { hasCredentials, isSocks, Proxies } from "./proxy.ts";
 import { type RawReply, Reply } from "./reply.ts";
 import { isCaAsLeaf, TransportError, transportError } from "./transport_error.ts";
 
-export { TransportError, transportError };
-
 export type Header = [name: string, value: string];
 
 export interface HttpRequest {
@@ -43,13 +41,14 @@ const MAX_REDIRECTS = 10;
 const MAX_RETRY_AFTER = 5 * MINUTE;
 const SAFE_ACROSS_ORIGINS = new Set(["content-type", "user-agent"]);
 
-function httpUrl(text: string, base?: URL): URL | undefined {
+/** Undefined unless it is an http or https URL. */
+export function tryParseHttpUrl(text: string, base?: URL): URL | undefined {
   const url = URL.parse(text, base);
   return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
 }
 
 export function parseHttpUrl(text: string, base?: URL): URL {
-  const url = httpUrl(text, base);
+  const url = tryParseHttpUrl(text, base);
   if (url) return url;
   throw new BadRequest("the URL is not a valid http or https URL");
 }
@@ -132,7 +131,7 @@ export class HttpSender {
       }
       const location = follows(request, reply.status) && reply.headers.get("location");
       if (!location) return reply;
-      const next = httpUrl(location, url);
+      const next = tryParseHttpUrl(location, url);
       if (request.mayFollow?.(next) === false) return reply;
       reply.cancel();
       if (!next) {

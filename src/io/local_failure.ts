@@ -1,3 +1,5 @@
+import { checkSpareDescriptor } from "./descriptors.ts";
+
 /** bellhop itself ran short of something, so the failure says nothing about the other side. */
 export class LocalFailure extends Error {}
 
@@ -21,7 +23,7 @@ export function shortageOf(error: unknown): string | undefined {
 /** Tries to open a descriptor, for when an error may hide that there was none. */
 export function descriptorShortage(): string | undefined {
   try {
-    Deno.openSync(process.getBuiltinModule("node:os").devNull).close();
+    checkSpareDescriptor();
     return undefined;
   } catch (error) {
     return shortageOf(error);

@@ -1,3 +1,4 @@
+import { tryParseHttpUrl } from "../io/http.ts";
 import { dirname } from "../util/file_path.ts";
 import { defaultDataDir } from "../config/locations.ts";
 import { BellhopError } from "../util/errors.ts";
@@ -53,10 +54,8 @@ function positionOf(from: WatchOptions["from"]): Position | undefined {
  */
 export async function* watch(target: WatchTarget, options: WatchOptions): AsyncGenerator<Notification, void> {
   const { stateFile, auth: credentials, once: finite } = options;
-  const baseUrl = URL.parse(options.baseUrl);
-  if (!baseUrl || !/^https?:$/.test(baseUrl.protocol)) {
-    throw new BellhopError("baseUrl must be an http or https URL");
-  }
+  const baseUrl = tryParseHttpUrl(options.baseUrl);
+  if (!baseUrl) throw new BellhopError("baseUrl must be an http or https URL");
   const listener = { ...listenerFor(target), concurrency: 1 };
   const from = positionOf(options.from) ?? listener.from;
   using runtime = libraryRuntime(options);

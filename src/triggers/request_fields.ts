@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { tryParseHttpUrl } from "../io/http.ts";
 import {
   converted,
   type Field,
@@ -32,7 +33,7 @@ export function templateField(context: Context, field: Field<string> = text): Fi
 const urlField = converted(templateField("webhook url", filledText), (template) => {
   // A variable may hold any part of a URL, so the rest waits until its value is known.
   const url = renderUrl(template, { notification: undefined, env: () => "http://host/" });
-  const valid = envUses(template).length > 0 || /^https?:$/.test(URL.parse(url)?.protocol ?? "");
+  const valid = envUses(template).length > 0 || tryParseHttpUrl(url);
   return valid ? template : refuse("must be an http or https URL");
 });
 

@@ -1,7 +1,7 @@
+import { transportError } from "../../io/transport_error.ts";
 import type { Clock } from "../../util/clock.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { shorten } from "../../util/text.ts";
-import { transportError } from "../../io/http.ts";
 import { LocalFailure } from "../../io/local_failure.ts";
 import type { Runtime } from "../../io/runtime.ts";
 import { quoted } from "../conditions.ts";

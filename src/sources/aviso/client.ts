@@ -1,10 +1,11 @@
 import { unescape } from "node:querystring";
 import type { Credentials } from "../../config/settings.ts";
+import { transportError } from "../../io/transport_error.ts";
 import { type Clock, withTimeout } from "../../util/clock.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { isObject, type JsonObject, tryParseJson } from "../../util/json.ts";
 import { USER_AGENT } from "../../model/version.ts";
-import { BadRequest, type Header, type HttpSender, transportError } from "../../io/http.ts";
+import { BadRequest, type Header, type HttpSender } from "../../io/http.ts";
 import type { Reply } from "../../io/reply.ts";
 import { AvisoError, PROXY_HINT, refusal } from "./error.ts";
 import { serverAddress } from "./resume_key.ts";

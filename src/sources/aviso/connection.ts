@@ -1,9 +1,9 @@
 import { createParser } from "eventsource-parser";
 import { DEFAULT_HEARTBEAT_INTERVAL } from "../../config/settings.ts";
+import { transportError } from "../../io/transport_error.ts";
 import { formatDuration, MINUTE, SECOND } from "../../util/duration.ts";
 import type { JsonObject } from "../../util/json.ts";
 import type { Position } from "../../model/position.ts";
-import { transportError } from "../../io/http.ts";
 import { mediaType } from "../../io/media_type.ts";
 import type { AvisoClient } from "./client.ts";
 import { AvisoError, PROXY_HINT, quoted } from "./error.ts";

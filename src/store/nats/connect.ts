@@ -9,6 +9,7 @@ import type { JournalSettings } from "../../config/journal.ts";
 import { readCaBundles } from "../../config/tls.ts";
 import { SECOND } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
+import { withoutBrackets } from "../../util/host.ts";
 import { utf8 } from "../../util/text.ts";
 import { readText } from "../../io/files.ts";
 import { connect } from "./transport.ts";
@@ -44,9 +45,7 @@ function tlsOptions(
   return {
     ...extraRoots.length > 0 && { ca: [...rootCertificates, ...extraRoots].join("\n") },
     checkServerIdentity(_, certificate) {
-      const errors = urls.map(({ hostname }) =>
-        checkServerIdentity(hostname.replace(/^\[|\]$/g, ""), certificate)
-      );
+      const errors = urls.map(({ hostname }) => checkServerIdentity(withoutBrackets(hostname), certificate));
       return errors.includes(undefined) ? undefined : errors[0];
     },
   };
