@@ -68,7 +68,7 @@ export class WaitList {
     return {
       lease: waitingLease(this.owner.id),
       owns: this.owner.owns,
-      // Better twice than never.
+      // Without a journal to ask, a repeated alert is better than none.
       firesOffline: this.owner.kind === "on_probe",
       onChange: (key, value, old) => {
         const entry = (value ?? old)!;

@@ -80,7 +80,7 @@ export class Reminders {
     return {
       lease: `reminders ${this.lease}`,
       owns: ({ transition }) => services.has(serviceKey(transition)),
-      // Better twice than never.
+      // Without a journal to ask, a repeated alert is better than none.
       firesOffline: true,
       onDue: (id) => {
         this.#due.add(id);

@@ -33,7 +33,7 @@ export interface Outcome {
 }
 
 /** The open group during one step. */
-class Gathering {
+class GroupBuilder {
   readonly group: Mutable<OpenGroup>;
   readonly seen: Set<string>;
   /** In order, by what would replace them. */
@@ -99,7 +99,10 @@ class Gathering {
   }
 }
 
-function reasonToClose(open: Gathering, { rule, now, excusedUpTo }: Circumstances): CloseReason | undefined {
+function reasonToClose(
+  open: GroupBuilder,
+  { rule, now, excusedUpTo }: Circumstances,
+): CloseReason | undefined {
   if (!rule) return "reload";
   if (open.isComplete) return "complete";
   if (open.group.count >= (rule.max ?? Infinity)) return "max";
@@ -114,7 +117,7 @@ function newGroup({ id }: Member, now: number): Draft<OpenGroup> {
 }
 
 /** The bytes that a group's members may take, beside its key and its missing values. */
-export function roomFor({ keyBytes }: Arrival, { rule, mostBytes }: Circumstances): number {
+function roomFor({ keyBytes }: Arrival, { rule, mostBytes }: Circumstances): number {
   return mostBytes - keyBytes - (rule?.until?.values ? byteLength(JSON.stringify(rule.until.values)) : 0);
 }
 
@@ -126,7 +129,7 @@ export function advance(
 ): Outcome {
   const { rule, now, hasInputEnded } = circumstances;
   const closed: Draft<ClosedGroup>[] = [];
-  let open = before.open && new Gathering(before.open, rule);
+  let open = before.open && new GroupBuilder(before.open, rule);
   let completed = rule && before.completed && before.completed.until > now ? before.completed : undefined;
   let ignored = new Set(completed?.seen);
 
@@ -144,7 +147,7 @@ export function advance(
   const joined = arrivals.map((arrival) => {
     if (arrival.token !== undefined && ignored.has(arrival.token)) return undefined;
     if (open && rule?.keep === "all" && open.bytesWith(arrival) > room) close("limit");
-    open ??= new Gathering(newGroup(arrival, now), rule);
+    open ??= new GroupBuilder(newGroup(arrival, now), rule);
     open.add(arrival, now);
     const { id } = open.group;
     close(reasonToClose(open, circumstances));

@@ -55,7 +55,7 @@ export function compileRule(rule: GroupRule): Rule {
 }
 
 /** The values at `by`, as text: `12` and `"12"` make one key. */
-export function keyValues({ by }: GroupRule, notification: Notification): (string | null)[] {
+function keyValues({ by }: GroupRule, notification: Notification): (string | null)[] {
   return by.map((path) => notificationValue(notification, path) ?? null)
     .map((value) => value === null ? null : asText(value));
 }
