@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { setImmediate } from "node:timers/promises";
 import * as fc from "fast-check";
 import { sleep } from "../../src/util/clock.ts";
-import { type Handler, runLoop } from "../../src/listener/loop.ts";
+import { type LoopOptions, runLoop } from "../../src/listener/loop.ts";
 import { Broadcast } from "../../src/sources/broadcast.ts";
 import { withoutCursor } from "../../src/model/source.ts";
 import { MARS, numbered } from "../support/dispatch.ts";
@@ -12,7 +12,10 @@ import { runs } from "../support/templates.ts";
 const NEVER = new AbortController().signal;
 
 /** Runs the loop over `count` notifications, and notes which were read and acknowledged. */
-function loopOver(count: number, handler: Pick<Handler, "concurrency" | "handle"> & Partial<Handler>) {
+function loopOver(
+  count: number,
+  handler: Pick<LoopOptions, "concurrency" | "handle"> & Partial<LoopOptions>,
+) {
   const seen = { read: 0, acked: [] as number[] };
   async function* read() {
     for (const notification of numbered(count)) {
