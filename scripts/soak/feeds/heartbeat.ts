@@ -1,3 +1,4 @@
+import { SECOND } from "../../../src/util/duration.ts";
 import { until } from "../../../tests/support/bellhop.ts";
 import { Checker } from "../checker.ts";
 import type { Feed, World } from "../world.ts";
@@ -16,11 +17,21 @@ export function heartbeatFeed({ receiver, port }: World): Job {
   const numbers = new Map<string, number>();
   let death: number | undefined;
   let traffic: AbortSignal | undefined;
+  let lastTick = Date.now();
+  // A job that this process starves is really silent, which explains such an alert.
+  Deno.unrefTimer(setInterval(() => {
+    const gap = Date.now() - lastTick;
+    if (gap > SECOND) {
+      console.error(`The soak itself stalled for ${gap} ms until ${new Date().toISOString()}`);
+    }
+    lastTick += gap;
+  }, SECOND / 10));
   const url = receiver.route((body) => {
     // The job ends with the traffic.
     if (traffic?.aborted) return;
-    const { transition_id }: { transition_id: string } = JSON.parse(body);
+    const { transition_id, timestamp }: Record<string, string> = JSON.parse(body);
     if (!numbers.has(transition_id)) {
+      if (death === undefined) console.error(`A live job was called dead at ${timestamp}`);
       numbers.set(transition_id, death ?? NaN);
       death = undefined;
     }
