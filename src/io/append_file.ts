@@ -1,8 +1,10 @@
 import { dirname } from "../util/file_path.ts";
 import { reasonOf } from "../util/errors.ts";
 import { AttemptFailed } from "../model/failure.ts";
-import { utf8 } from "../util/text.ts";
 import { statIfExists, syncDirectory } from "./files.ts";
+
+const LINE_FEED = 10;
+const encoder = new TextEncoder();
 
 /** Appends whole lines to whichever file has this path now, so that it follows rotation. */
 export class AppendFile {
@@ -14,19 +16,25 @@ export class AppendFile {
     this.#path = path;
   }
 
+  /** Adds the line break itself, which spares a copy of a large line. */
   append(line: string): void {
+    const bytes = new Uint8Array(Buffer.byteLength(line) + 1);
+    bytes[encoder.encodeInto(line, bytes).written] = LINE_FEED;
     try {
       const current = statIfExists(this.#path);
       if (current?.ino !== this.#open?.info.ino || current?.dev !== this.#open?.info.dev) this.close();
       this.#open ??= this.#create();
       this.#dirty = true;
-      writeWhole(this.#open.file, utf8(line), current?.size ?? 0);
+      writeWhole(this.#open.file, bytes, current?.size ?? 0);
     } catch (error) {
       throw new AttemptFailed(`io: ${reasonOf(error)}`, {
         hint: error instanceof Deno.errors.NotFound
           ? `Create the directory ${dirname(this.#path)}: bellhop creates only the file.`
           : "Check the file's permissions and the free space on its disk.",
       });
+    } finally {
+      // Frees it now. Left to the garbage collector, each listener's copy would pile up.
+      bytes.buffer.transfer(0);
     }
   }
 

@@ -11,7 +11,7 @@ export const log = defineKind("log", { path: filledText }, ({ path }) => ({
   open() {
     const file = new AppendFile(path);
     return {
-      attempt: (notification) => file.append(`${notificationJson(notification)}\n`),
+      attempt: (notification) => file.append(notificationJson(notification)),
       flush: () => file.flush(),
       close: () => file.close(),
     };
