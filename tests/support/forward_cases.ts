@@ -39,7 +39,11 @@ export async function assertForwardSurvives(settings: object = {}): Promise<void
   receiver.otherwise = 503;
   await send("waited");
   const status = () => site.request("/api/status", { headers: { authorization: "Bearer t0ken" } });
-  await until(async () => (await status()).body.waiting.count === 1, () => site.daemon.stderr);
+  // What the stored cursor has not passed would come again after the kill.
+  await until(async () => {
+    const { waiting, listeners } = (await status()).body;
+    return waiting.count === 1 && listeners[0].lag === 0;
+  }, () => site.daemon.stderr);
   await site.daemon.stop("SIGKILL");
 
   receiver.otherwise = verifying;
