@@ -150,10 +150,9 @@ function routeOf(service: Service, slot: Slot, limits: KeyedSemaphore, paces: Pa
 /** Owns the alerts of these services. `limits` outlives a reload. */
 export function alertOwner(services: ReadonlyMap<string, Service>, limits = originLimits()): Owner {
   const routes = new Map<string, Route>();
-  const urls = new Set(
-    services.values().flatMap(targetsOf).filter(({ retryFor }) => retryFor).map(({ url }) => url),
-  );
-  const paces = pacesOf(services.values().flatMap(targetsOf));
+  const targets = services.values().flatMap(targetsOf).toArray();
+  const paces = pacesOf(targets);
+  const urls = new Set(targets.filter(({ retryFor }) => retryFor).map(({ url }) => url));
   const destinations = new Set(urls.values().map(digest));
   return {
     id: `alerts ${digest([...services.keys()].sort().join(" "))}`,
