@@ -10,13 +10,19 @@ const DOWN_STATUSES = [408, 429, 502, 503, 504];
 /** This many different notifications that fail, with no success between them, make an outage. */
 const LONGEST_RUN = 5;
 
+/**
+ * One attempt at a destination that is down. The first is made with the oldest delivery. Where that delivery
+ * may itself be at fault, a second follows with another.
+ */
+export type Trial = "first" | "second";
+
 /** An attempt whose failure may pass. */
 export interface FailedAttempt extends Pick<Outage, "destination" | "listener" | "trigger" | "reason"> {
   readonly failure: AttemptFailed;
   /** The delivery's id, if it has not failed at this trigger before. */
   readonly newcomer: string | undefined;
   /** A second trial follows the first at once, and does not lengthen the wait. */
-  readonly trial: "first" | "second" | undefined;
+  readonly trial: Trial | undefined;
   /** By the clock's `elapsed`. */
   readonly began: number;
 }

@@ -6,10 +6,11 @@ import type { HistoryWriter } from "../store/history_writer.ts";
 import type { Clock } from "../util/clock.ts";
 import { MINUTE } from "../util/duration.ts";
 import type { TriggerChain } from "./chain.ts";
+import type { Trial } from "./destinations.ts";
 import { type DeliveryObserver, failureText, type Subject } from "./events.ts";
 import { triggerName } from "./owner.ts";
 import { mayPass, type Outcome, type RetryHooks } from "./retry.ts";
-import type { Trial, WaitList } from "./wait_list.ts";
+import type { WaitList } from "./wait_list.ts";
 import { waitAfter, type Waiting } from "./waiting.ts";
 
 export interface Delivery extends Subject {

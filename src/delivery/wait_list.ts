@@ -2,18 +2,12 @@ import type { Runtime } from "../io/runtime.ts";
 import type { WaitStore } from "../store/memory.ts";
 import { ONE_TRY } from "../store/mirror.ts";
 import type { TimerOptions, TimerSet } from "../store/timers.ts";
-import { Destinations } from "./destinations.ts";
+import { Destinations, type Trial } from "./destinations.ts";
 import type { Announce } from "./outage_publisher.ts";
 import type { Owner } from "./owner.ts";
 import type { Delivery } from "./steps.ts";
 import { WaitQueue } from "./wait_queue.ts";
 import { type WaitEntry, WAITING, type Waiting, waitingId, waitingLease } from "./waiting.ts";
-
-/**
- * One attempt at a destination that is down. The first is made with the oldest delivery. Where that delivery
- * may itself be at fault, a second follows with another.
- */
-export type Trial = "first" | "second";
 
 export interface Turn {
   readonly row: Waiting;
