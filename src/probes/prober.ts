@@ -1,6 +1,7 @@
 import type { WindowSettings } from "../config/maintenance.ts";
 import { byKey, type Service, serviceKey } from "../config/services.ts";
 import { SECOND } from "../util/duration.ts";
+import { startOf } from "../util/spans.ts";
 import type { Runtime } from "../io/runtime.ts";
 import type { Store } from "../store/store.ts";
 import type { DeliveryObserver } from "../delivery/events.ts";
@@ -17,6 +18,9 @@ import { UptimeRecorder } from "./uptime/recorder.ts";
 
 // A few probes with a long period should not wait minutes for their first sample.
 const WIDEST_SPACING = SECOND;
+
+// Samples that begin together cost less than those that each wake the process. A longer step would add to latencies.
+const STEP = 5;
 
 function schedule({ probe }: Subject): string {
   return `${probe.period} ${JSON.stringify(probe.heartbeat)}`;
@@ -89,8 +93,10 @@ export class Prober {
   }
 
   #start(fresh: Runner[]): void {
+    const now = this.#context.runtime.clock.elapsed();
     for (const [period, group] of Map.groupBy(fresh, ({ subject }) => subject.probe.period)) {
-      group.forEach((runner, index) => runner.start(index * Math.min(period / group.length, WIDEST_SPACING)));
+      const spacing = Math.min(period / group.length, WIDEST_SPACING);
+      group.forEach((runner, index) => runner.start(now + startOf(index * spacing, STEP)));
     }
   }
 

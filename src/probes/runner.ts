@@ -21,9 +21,9 @@ export class Runner {
     this.heartbeat = subject.probe.heartbeat && new Heartbeat(() => this.subject, context);
   }
 
-  /** `offset` delays the first sample, so that probes do not all fire at once. */
-  start(offset: number): void {
-    this.#running = this.#run(offset);
+  /** `at` is the elapsed time from which its schedule counts, so that probes do not all fire at once. */
+  start(at: number): void {
+    this.#running = this.#run(at);
   }
 
   /** Brings the next reading forward to now, or to the end of the one under way. */
@@ -52,10 +52,10 @@ export class Runner {
   }
 
   /** After an overrun the next reading comes at once, and missed ones are dropped. */
-  async #run(offset: number): Promise<void> {
+  async #run(at: number): Promise<void> {
     const { clock } = this.context().runtime;
     const { heartbeat, initialDelay, period } = this.subject.probe;
-    let next = clock.elapsed() + (heartbeat ? 0 : initialDelay + offset);
+    let next = heartbeat ? clock.elapsed() : at + initialDelay;
     // The machine may have just booted, and the pod with it.
     await allowBoot(this.subject, this.context()).catch((error) => this.#logError(error));
     while (true) {

@@ -1,3 +1,5 @@
+import { TimerQueue } from "./timer_queue.ts";
+
 /** Time and randomness, passed in so that tests control both. */
 export interface Clock {
   /** Milliseconds since the epoch. */
@@ -10,23 +12,13 @@ export interface Clock {
   after(ms: number, callback: () => void): () => void;
 }
 
-// setTimeout fires at once beyond this.
-const LONGEST_TIMER = 2 ** 31 - 1;
+const timers = new TimerQueue();
 
 export const systemClock: Clock = {
   now: Date.now,
   elapsed: () => performance.now(),
   random: Math.random,
-  after(ms, callback) {
-    let timer: ReturnType<typeof setTimeout>;
-    const wait = (left: number): void => {
-      timer = left > LONGEST_TIMER
-        ? setTimeout(wait, LONGEST_TIMER, left - LONGEST_TIMER)
-        : setTimeout(callback, Math.max(0, left));
-    };
-    wait(ms);
-    return () => clearTimeout(timer);
-  },
+  after: (ms, callback) => timers.after(ms, callback),
 };
 
 /** Resolves after `ms`, or as soon as `signal` aborts. */

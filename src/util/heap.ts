@@ -41,6 +41,12 @@ export class Heap<Item> {
     return first;
   }
 
+  retain(keeps: (item: Item) => boolean): void {
+    const [ranks, items] = [this.#ranks, this.#items];
+    this.clear();
+    items.forEach((item, at) => keeps(item) && this.push(ranks[at], item));
+  }
+
   clear(): void {
     this.#ranks = [];
     this.#items = [];

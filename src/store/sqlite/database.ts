@@ -15,6 +15,9 @@ export interface DatabaseOptions {
   readonly useWorker?: boolean;
 }
 
+/** With a bare `LIMIT ?`, SQLite compiles the statement again for each run. */
+export const LIMIT = "LIMIT ? + 0";
+
 function inodeAt(path: string): number | null {
   try {
     return Deno.statSync(path).ino;

@@ -26,6 +26,10 @@ import { SqliteSource, storedCheckpoint } from "./source.ts";
 // Small enough that requests get their turn between two deletions.
 const PRUNE_ROWS = 1000;
 
+// This far below `max_size`, a measurement of the file holds for a moment.
+const AMPLE_ROOM = 1024 ** 3;
+const MEASUREMENT_HOLDS = 100;
+
 const INSERT = "INSERT INTO notifications (event, time, repeat_key, body)";
 const FIND_REPEAT = "SELECT 1 FROM notifications WHERE repeat_key = ?";
 const INSERT_PLAIN = `${INSERT} VALUES (?, ?, NULL, ?)`;
@@ -44,8 +48,9 @@ export class SqliteLog implements NotificationLog {
   #lag: LagCounter;
   #full: { at: number; error: Promise<JournalUnavailable> } | undefined;
   #maxSize = Infinity;
-  /** Measured once for each transaction that appends. */
+  /** Measured once for each transaction that appends, unless there is ample room. */
   #usedBytes: number | undefined;
+  #measuredAt = 0;
   /** Of the appends that wait for their commit. */
   #pendingBytes = 0;
 
@@ -63,7 +68,7 @@ export class SqliteLog implements NotificationLog {
   }
 
   limitSize(maxSize: number): Promise<void> {
-    this.#maxSize = maxSize;
+    [this.#maxSize, this.#usedBytes] = [maxSize, undefined];
     return Promise.resolve();
   }
 
@@ -86,13 +91,19 @@ export class SqliteLog implements NotificationLog {
       if (error instanceof JournalUnavailable) this.onRefusal?.(error, bytes);
       throw error;
     } finally {
-      this.#usedBytes = undefined;
+      if (this.#usedBytes !== undefined && (this.#usedBytes += bytes) + AMPLE_ROOM > this.#maxSize) {
+        this.#usedBytes = undefined;
+      }
     }
     for (const { event_type } of entries) this.#notifications.announce(event_type);
   }
 
   #fits(bytes: number): boolean {
-    return (this.#usedBytes ??= this.#database.usedBytes()) + this.#pendingBytes + bytes <= this.#maxSize;
+    const now = this.clock.elapsed();
+    if (this.#usedBytes === undefined || now - this.#measuredAt > MEASUREMENT_HOLDS) {
+      [this.#usedBytes, this.#measuredAt] = [this.#database.usedBytes(), now];
+    }
+    return this.#usedBytes + this.#pendingBytes + bytes <= this.#maxSize;
   }
 
   /** History gives way, unless even all of it would not be enough. */

@@ -5,7 +5,7 @@ import type { Notification } from "../../model/notification.ts";
 import type { Position } from "../../model/position.ts";
 import { Wakeup } from "../../util/wakeup.ts";
 import { decodeEntry, storageTime } from "../encoding.ts";
-import type { Database } from "./database.ts";
+import { type Database, LIMIT } from "./database.ts";
 
 const BATCH_ROWS = 256;
 const BATCH_BYTES = 1024 * 1024;
@@ -13,14 +13,28 @@ const SHORT_BODY = BATCH_BYTES / BATCH_ROWS;
 // How soon we see what another process wrote.
 const POLL_INTERVAL = 50;
 
+const RANGE = "FROM notifications WHERE event = ? AND sequence > ? AND sequence <= ? ORDER BY sequence";
+// Sizes come from row headers, so a long body gives its size in its place, and is not read until it fits.
+const SHORT_BODIES =
+  `SELECT sequence, iif(octet_length(body) > ${SHORT_BODY}, octet_length(body), body) AS body ${RANGE} ${LIMIT}`;
+
+/** What readers of one event wait on. `count` grows whenever there may be more to read. */
+interface Arrivals {
+  readonly wakeup: Wakeup;
+  count: number;
+}
+
 interface Row {
   readonly sequence: number;
   readonly body: string;
 }
 
+/** A row whose body, if that is long, is its size. */
+type Found = Omit<Row, "body"> & { readonly body: string | number };
+
 /** Reads the notifications of a database in order, and waits for more. */
 export class LogReader {
-  #arrivals = new Map<string, Wakeup>();
+  #arrivals = new Map<string, Arrivals>();
   #closed = new AbortController();
   #isPolling = false;
   #large = new LargeNotifications();
@@ -58,31 +72,42 @@ export class LogReader {
     end: number | undefined,
     stop: AbortSignal,
   ): AsyncGenerator<Notification[]> {
-    let rows = 1;
-    while (!stop.aborted) {
-      const batch = this.#batch(event, after, end ?? Number.MAX_SAFE_INTEGER, rows);
+    const arrivals = this.#arrivals.getOrInsert(event, { wakeup: new Wakeup(), count: 0 });
+    for (let rows = 1; !stop.aborted;) {
+      const { count } = arrivals;
+      const { batch, isLast } = this.#batch(event, after, end ?? Number.MAX_SAFE_INTEGER, rows);
       if (batch.length > 0) {
         after = Number(batch.at(-1)!.sequence);
         rows = Math.min(BATCH_ROWS, 2 * batch.length + 8);
         yield batch;
+      }
+      if (isLast && end !== undefined) return;
+      if (isLast && count === arrivals.count) {
+        if (!this.#isPolling) this.#pollOtherWriters();
+        await arrivals.wakeup.wait(stop);
+      } else {
         // Triggers that never wait would keep signals and requests from being heard.
         await new Promise(setImmediate);
-      } else if (end === undefined) await this.#arrival(event, stop);
-      else return;
+      }
     }
   }
 
-  #batch(event: string, after: number, end: number, rows: number): Notification[] {
-    const range = "FROM notifications WHERE event = ? AND sequence > ? AND sequence <= ? ORDER BY sequence";
-    // Sizes come from row headers, so a long body gives its size in its place, and is not read until it fits.
-    const found = this.database.rows<{ sequence: number; body: string | number }>(
-      `SELECT sequence, iif(octet_length(body) > ${SHORT_BODY}, octet_length(body), body) AS body ${range} LIMIT ?`,
-      event,
-      after,
-      end,
-      rows,
-    );
-    if (found.every(({ body }) => typeof body === "string")) return this.#decode(found as Row[]);
+  /** `isLast` if there was no more to read. */
+  #batch(
+    event: string,
+    after: number,
+    end: number,
+    rows: number,
+  ): { batch: Notification[]; isLast: boolean } {
+    const found = this.database.rows<Found>(SHORT_BODIES, event, after, end, rows);
+    const batch = found.every(({ body }) => typeof body === "string")
+      ? this.#decode(found as Row[])
+      : this.#fitting(event, after, found);
+    return { batch, isLast: batch.length === found.length && found.length < rows };
+  }
+
+  /** As many of the rows as fit in a batch. */
+  #fitting(event: string, after: number, found: Found[]): Notification[] {
     const sizes = found.map(({ sequence, body }) => ({
       sequence,
       size: typeof body === "number" ? body : body.length,
@@ -91,7 +116,7 @@ export class LogReader {
     const cut = sizes.findIndex(({ size }) => size >= LARGE || (bytes += size) > BATCH_BYTES);
     const last = sizes.at(cut < 0 ? -1 : Math.max(0, cut - 1))!;
     const read = (): Row[] =>
-      this.database.rows(`SELECT sequence, body ${range}`, event, after, last.sequence);
+      this.database.rows(`SELECT sequence, body ${RANGE}`, event, after, last.sequence);
     if (cut !== 0) return this.#decode(read());
     return [this.#large.get(String(last.sequence), last.size, () => {
       const rows = read();
@@ -116,13 +141,10 @@ export class LogReader {
   }
 
   announce(event: string): void {
-    this.#arrivals.get(event)?.notify();
-  }
-
-  #arrival(event: string, stop: AbortSignal): Promise<void> {
-    if (!this.#arrivals.has(event)) this.#arrivals.set(event, new Wakeup());
-    if (!this.#isPolling) this.#pollOtherWriters();
-    return this.#arrivals.get(event)!.wait(stop);
+    const arrivals = this.#arrivals.get(event);
+    if (!arrivals) return;
+    arrivals.count++;
+    arrivals.wakeup.notify();
   }
 
   async #pollOtherWriters(): Promise<void> {
@@ -132,7 +154,7 @@ export class LogReader {
         const version = this.database.number("PRAGMA data_version");
         // Lets the reader that started this begin to wait.
         await Promise.resolve();
-        if (version !== seen) this.#arrivals.forEach((arrival) => arrival.notify());
+        if (version !== seen) this.#arrivals.keys().forEach((event) => this.announce(event));
         seen = version;
       } catch {
         // Whoever next reads or writes reports it.

@@ -1,6 +1,6 @@
 import type { Change, Feed, KeyRange, Table } from "../store.ts";
 import { type Snapshot, UpdateQueue } from "../update_queue.ts";
-import type { Database } from "./database.ts";
+import { type Database, LIMIT } from "./database.ts";
 import type { Statement } from "./executor.ts";
 import type { Feeds } from "./feed.ts";
 
@@ -77,7 +77,7 @@ export class SqliteTable<Value> implements Table<Value> {
     let last: Row | undefined;
     while (true) {
       const [rest, ...bounds] = clauses(last);
-      const sql = `SELECT rowid, key, value FROM records WHERE kind = ? AND ${rest} LIMIT ?`;
+      const sql = `SELECT rowid, key, value FROM records WHERE kind = ? AND ${rest} ${LIMIT}`;
       const rows = this.database.rows<Row>(
         sql,
         this.kind,
