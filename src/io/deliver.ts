@@ -2,6 +2,7 @@ import type { Clock } from "../util/clock.ts";
 import { HOUR } from "../util/duration.ts";
 import { AttemptFailed } from "../model/failure.ts";
 import { BadRequest, type HttpRequest, type HttpSender, retryAfter } from "./http.ts";
+import type { Reply } from "./reply.ts";
 import type { AttemptReport } from "./tail.ts";
 import { TransportError } from "./transport_error.ts";
 
@@ -17,9 +18,12 @@ export async function deliver(
   signal?: AbortSignal,
   report?: AttemptReport,
 ): Promise<void> {
-  const reply = await http.send(request, signal).catch((error) => {
+  let reply: Reply;
+  try {
+    reply = await http.send(request, signal);
+  } catch (error) {
     throw classify(error);
-  });
+  }
   const tail = await reply.tail();
   const { ok, status } = reply;
   if (report) [report.status, report.reply] = [status, tail];

@@ -57,9 +57,13 @@ export function headerValue(headers: readonly Header[], lowerCaseName: string): 
   return headers.find(([name]) => name.toLowerCase() === lowerCaseName)?.[1];
 }
 
+function isPlain(header: Header): boolean {
+  return /^[ -~]*$/.test(header[1]);
+}
+
 /** Header values travel as bytes, one for each character, so UTF-8 has to be spelled out. */
 export function encodeHeader(header: Header): Header {
-  if (/^[ -~]*$/.test(header[1])) return header;
+  if (isPlain(header)) return header;
   const [name, value] = header;
   if (/[^\t -~\x80-\uffff]/.test(value)) {
     throw new BadRequest(`the ${name} header holds a line break or a control character`);
@@ -118,8 +122,9 @@ export class HttpSender {
   /** Resolves with the last reply once its headers are in. The caller reads or cancels the body. */
   async send(request: HttpRequest, signal?: AbortSignal): Promise<Reply> {
     let url = this.#parse(request.url);
-    const headers = request.headers.map(encodeHeader);
-    request = { ...request, headers: request.relayed?.concat(headers) ?? headers };
+    if (request.relayed || !request.headers.every(isPlain)) {
+      request = { ...request, headers: [...request.relayed ?? [], ...request.headers.map(encodeHeader)] };
+    }
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       let reply: Reply;
       try {

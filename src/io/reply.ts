@@ -44,8 +44,9 @@ export class Reply {
 
   /** Infinity if unknown. A compressed or chunked body's length says nothing of its size. */
   get #size(): number {
-    const length = this.headers.get("content-length");
-    const isEncoded = this.headers.has("content-encoding") || this.headers.has("transfer-encoding");
+    const { headers } = this;
+    const length = headers.get("content-length");
+    const isEncoded = headers.has("content-encoding") || headers.has("transfer-encoding");
     return length === null || isEncoded ? Infinity : Number(length);
   }
 

@@ -30,7 +30,9 @@ export class Tail {
     if (this.#decode) chunk = utf8(this.#decode(chunk));
     // More is kept than is shown, to know a secret or a character that lies across the cut.
     const most = TAIL_BYTES + 1 + longestSecretBytes();
-    this.#bytes = Buffer.concat([this.#bytes, chunk.subarray(-most)]).subarray(-most);
+    this.#bytes = this.#bytes.length === 0 && chunk.length <= most
+      ? new Uint8Array(chunk)
+      : Buffer.concat([this.#bytes, chunk.subarray(-most)]).subarray(-most);
   }
 
   /** Reads a byte stream of at most `size` to its end. One that breaks off leaves what came before. */

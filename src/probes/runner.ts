@@ -11,65 +11,68 @@ export class Runner {
   /** Latencies in milliseconds, the newest last. Those of failed samples are negative. */
   readonly samples: number[] = [];
   readonly heartbeat: Heartbeat | undefined;
-  #running: Promise<void> = Promise.resolve();
+  /** The reading under way. */
+  #running: Promise<void> | undefined;
+  /** When the next reading is due, in elapsed time. */
+  #next = 0;
   #isStopped = false;
   #isWoken = false;
   #sampling: AbortController | undefined;
-  #endPause = (): void => {};
+  /** Present between two readings. A loop that awaited the pause would hold twice the memory for each series. */
+  #cancelPause: (() => void) | undefined;
 
   constructor(public subject: Subject, private readonly context: () => MonitorContext) {
     this.heartbeat = subject.probe.heartbeat && new Heartbeat(() => this.subject, context);
   }
 
-  /** `at` is the elapsed time from which its schedule counts, so that probes do not all fire at once. */
+  /** The schedule counts from the elapsed time `at`, so that probes do not all fire at once. */
   start(at: number): void {
-    this.#running = this.#run(at);
+    this.#next = this.heartbeat ? 0 : at + this.subject.probe.initialDelay;
+    // The machine may have just booted, and the pod with it.
+    this.#running = allowBoot(this.subject, this.context())
+      .catch((error) => this.#logError(error))
+      .then(() => this.#pause());
   }
 
   /** Brings the next reading forward to now, or to the end of the one under way. */
   wake(): void {
     this.#isWoken = true;
-    this.#endPause();
+    if (!this.#cancelPause) return;
+    this.#cancelPause();
+    this.#resume();
   }
 
   /** Abandons a sample, and waits for a restart command. */
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
     this.#isStopped = true;
     this.#sampling?.abort();
-    this.wake();
-    return this.#running;
+    this.#cancelPause?.();
+    await this.#running;
   }
 
-  #pause(ms: number): Promise<void> {
-    if (this.#isWoken) return Promise.resolve();
-    return new Promise((resolve) => {
-      const cancel = this.context().runtime.clock.after(ms, resolve);
-      this.#endPause = () => {
-        cancel();
-        resolve();
-      };
-    });
+  #pause(): void {
+    if (this.#isStopped) return;
+    if (this.#isWoken) return this.#resume();
+    const { clock } = this.context().runtime;
+    this.#running = undefined;
+    this.#cancelPause = clock.after(this.#next - clock.elapsed(), this.#resume);
   }
+
+  readonly #resume = (): void => {
+    [this.#cancelPause, this.#isWoken] = [undefined, false];
+    if (!this.#isStopped) this.#running = this.#run();
+  };
 
   /** After an overrun the next reading comes at once, and missed ones are dropped. */
-  async #run(at: number): Promise<void> {
-    const { clock } = this.context().runtime;
-    const { heartbeat, initialDelay, period } = this.subject.probe;
-    let next = heartbeat ? clock.elapsed() : at + initialDelay;
-    // The machine may have just booted, and the pod with it.
-    await allowBoot(this.subject, this.context()).catch((error) => this.#logError(error));
-    while (true) {
-      await this.#pause(next - clock.elapsed());
-      if (this.#isStopped) return;
-      this.#isWoken = false;
-      const { reading, hasRestarted } = await this.#take();
-      const now = clock.elapsed();
-      if (this.heartbeat) next = now + this.heartbeat.wait(reading?.state);
-      else if (hasRestarted) next = now + period;
-      else if (reading) next = Math.max(next + period, now);
-      // Liveness that waits for a boot looks again as often as that can end.
-      else next = now + Math.min(period, startupOf(this.subject)?.probe.period ?? period);
-    }
+  async #run(): Promise<void> {
+    const { reading, hasRestarted } = await this.#take();
+    const [now, { period }] = [this.context().runtime.clock.elapsed(), this.subject.probe];
+    if (this.heartbeat) this.#next = now + this.heartbeat.wait(reading?.state);
+    else if (hasRestarted) this.#next = now + period;
+    else if (reading) this.#next = Math.max(this.#next + period, now);
+    // Liveness that waits for a boot looks again as often as that can end.
+    else this.#next = now + Math.min(period, startupOf(this.subject)?.probe.period ?? period);
+    this.#pause();
   }
 
   async #take(): Promise<{ reading?: Reading; hasRestarted?: boolean }> {

@@ -33,6 +33,16 @@ interface RequestShape {
   ): Partial<Omit<HttpRequest, "headers">>;
 }
 
+/** The parts of a request that come before its body. */
+interface Head {
+  readonly url: string;
+  readonly headers: readonly Header[];
+  readonly type: string;
+  readonly hasAgent: boolean;
+}
+
+const OUR_AGENT: Header = ["User-Agent", USER_AGENT];
+
 /** Standard Webhooks headers. The id is the same on every retry and redelivery, so receivers can dedupe. */
 async function signatureHeaders(
   { url, body = "" }: HttpRequest,
@@ -68,30 +78,31 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
     return headers;
   }
 
-  async function renderRequest(
-    scope: Scope & { notification: Notification },
-  ): Promise<HttpRequest & { headers: Header[] }> {
-    const url = renderUrl(settings.url, scope);
-    const headers = renderHeaders(scope);
+  /** Resolves once a body of that type can be encoded. */
+  async function renderHead(scope: Scope): Promise<Head> {
+    const [url, headers] = [renderUrl(settings.url, scope), renderHeaders(scope)];
     const type = headerValue(headers, "content-type")!;
     await loadEncoder(type);
+    return { url, headers, type, hasAgent: headerValue(headers, "user-agent") !== undefined };
+  }
+
+  function renderRequest(
+    { url, headers, type, hasAgent }: Head,
+    scope: Scope & { notification: Notification },
+  ): HttpRequest & { headers: Header[] } {
     const body = method === "GET" || !shape.body
       ? undefined
       : encodeBody(shape.body(scope, type, template), type);
+    const relay = shape.relay?.(scope.notification, url, headers);
+    const isNamed = hasAgent || (relay?.relayed && headerValue(relay.relayed, "user-agent") !== undefined);
     const request = {
       method,
       url,
-      headers,
+      headers: isNamed ? [...headers] : [...headers, OUR_AGENT],
       body,
       followAll: settings.follow_redirects,
       signed: !!settings.sign,
     };
-    const relay = shape.relay?.(scope.notification, url, headers);
-    if (
-      (headerValue(headers, "user-agent") ?? headerValue(relay?.relayed ?? [], "user-agent")) === undefined
-    ) {
-      headers.push(["User-Agent", USER_AGENT]);
-    }
     return relay ? { ...request, ...relay } : request;
   }
 
@@ -115,10 +126,16 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
     ],
     open(runtime) {
       const { env, clock } = runtime;
+      const isFixed = [settings.url, ...headerValues].every(({ nodes }) =>
+        nodes.every(({ type }) => type === "text")
+      );
+      let fixed: Head | undefined;
       return {
         async attempt(notification, timeout, report) {
           const scope = { notification, env };
-          const request = await renderRequest(scope);
+          const head = fixed ?? await renderHead(scope);
+          if (isFixed) fixed = head;
+          const request = renderRequest(head, scope);
           if (settings.sign) {
             const keys = secrets.map((secret) => renderText(secret, scope));
             request.headers.push(...await signatureHeaders(request, notification, keys, clock.now()));
@@ -128,8 +145,9 @@ export function requestBehaviour(settings: Fields<typeof requestFields>, shape: 
       };
     },
     async describe(notification, env) {
-      const { method, url, headers, relayed = [], body } = await renderRequest({ notification, env });
-      const { origin } = validate(url, headers, { notification, env });
+      const scope = { notification, env };
+      const { method, url, headers, relayed = [], body } = renderRequest(await renderHead(scope), scope);
+      const { origin } = validate(url, headers, scope);
       const contentType = headerValue(headers, "content-type") ?? "";
       const masked = { notification, env: maskedEnv(env) };
       return [

@@ -7,6 +7,6 @@ export function unlessAborted<Value>(wait: Promise<Value>, signal: AbortSignal):
     const leave = (): void => resolve(undefined);
     if (signal.aborted) leave();
     signal.addEventListener("abort", leave);
-    wait.then(resolve, reject).finally(() => signal.removeEventListener("abort", leave));
+    wait.then(resolve, reject).then(() => signal.removeEventListener("abort", leave));
   });
 }
