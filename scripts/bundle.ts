@@ -70,6 +70,29 @@ function withoutModuleNames(code: string): string {
   return code.replace(/(= __(?:esm|commonJS)\(\{\s+(?:async )?)"[^"\n]+"\(/g, "$1load(");
 }
 
+/** The modules that every command needs to read its arguments and its config. */
+const START_UP =
+  /^(src\/(util|model|template|triggers|config(?!\/hcl)|cli(?!\/commands))\/|.*\/(valibot|js-yaml|mustache)\/)/;
+const DECLARATION = /^(?:async )?function\*? ?([\w$]+)\(.*\{\n(?:.*\n)*?\}$/gm;
+const WRAPPER = /(= __(?:esm|commonJS)\(\{\s+)load(\(.*\{\n(?:.*\n)*?  \})(?=\n\}\);)/g;
+
+/**
+ * V8 compiles a function when it is first called, unless it stands in parentheses. Only what it compiles at once goes
+ * into Deno's cache, which saves a seventh of each start.
+ */
+function withEagerStart(code: string): string {
+  const hoisted: string[] = [];
+  const modules = code.split(/^\/\/ (?=\S+\.[cm]?[jt]s$)/m).map((module) =>
+    !START_UP.test(module) ? module : module
+      .replace(WRAPPER, "$1load: (function$2)")
+      .replace(DECLARATION, (declaration, name) => {
+        hoisted.push(`var ${name} = (${declaration});\n`);
+        return "";
+      })
+  );
+  return hoisted.join("") + modules.join("// ");
+}
+
 /**
  * Halves the file, which every start reads and hashes. `deno bundle --minify` also rewrites syntax, and drops a
  * `using` whose variable is read once, and with it the release of a lock.
@@ -96,7 +119,7 @@ function bundled(entry: string): Promise<string> {
 
 /** Writes all of bellhop as one executable script. */
 export async function bundle(output: string): Promise<void> {
-  const code = asAscii(await compact(await bundled("main.ts")));
+  const code = asAscii(await compact(withEagerStart(await bundled("main.ts"))));
   await inTempDir(async (dir) => {
     const draft = join(dir, "bellhop.js");
     await Deno.writeTextFile(draft, `#!/usr/bin/env -S ${launchLine("deno")}\n${VERSION_CHECK}${code}`);
