@@ -74,7 +74,7 @@ function withoutModuleNames(code: string): string {
 const START_UP =
   /^(src\/(util|model|template|triggers|config(?!\/hcl)|cli(?!\/commands))\/|.*\/(valibot|js-yaml|mustache)\/)/;
 const DECLARATION = /^(?:async )?function\*? ?([\w$]+)\(.*\{\n(?:.*\n)*?\}$/gm;
-const WRAPPER = /(= __(?:esm|commonJS)\(\{\s+)load(\(.*\{\n(?:.*\n)*?  \})(?=\n\}\);)/g;
+const WRAPPER = /(= __(?:esm|commonJS)\(\{\s+)load(\(.*\{\n(?:.*\n)*? {2}\})(?=\n\}\);)/g;
 
 /**
  * V8 compiles a function when it is first called, unless it stands in parentheses. Only what it compiles at once goes
