@@ -1,5 +1,4 @@
 import { ConfigError, formatProblem } from "../config/error.ts";
-import { TWO_STARTS } from "../config/listeners.ts";
 import { UsageError } from "../util/errors.ts";
 import { VERSION } from "../model/version.ts";
 import { Arguments } from "./arguments.ts";
@@ -27,8 +26,7 @@ function report(error: unknown): number {
     return error instanceof UsageError ? 2 : 1;
   }
   for (const problem of error.problems) writeLine(`error: ${formatProblem(problem)}`);
-  // Aviso counts this one fault as wrong usage.
-  return error.problems.every(({ message }) => message === TWO_STARTS) ? 2 : 1;
+  return error.problems.every(({ isUsage }) => isUsage) ? 2 : 1;
 }
 
 async function crash(event: Event, error: unknown): Promise<void> {

@@ -9,6 +9,8 @@ export interface Problem {
   /** Such as `listeners[0].triggers[1].url`. Empty for the file as a whole. */
   readonly path: string;
   readonly message: string;
+  /** Aviso counts it as wrong usage, with the exit code of that. */
+  readonly isUsage?: true;
 }
 
 export function formatProblem({ file, line, path, message }: Problem): string {

@@ -77,8 +77,8 @@ export class Place {
     return { file: this.file, line: this.#document.lineOf(this.path), path: formatPath(this.path), message };
   }
 
-  report(message: string): void {
-    this.#problems.push(this.problem(message));
+  report(message: string, traits?: Pick<Problem, "isUsage">): void {
+    this.#problems.push({ ...this.problem(message), ...traits });
   }
 
   /** Checks what is written here, or `value` in its stead. Undefined if it is invalid. */

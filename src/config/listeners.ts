@@ -60,8 +60,6 @@ export interface ListenerContext {
   readonly readsFile: boolean;
 }
 
-export const TWO_STARTS = "cannot be used together with from_id";
-
 /** Aviso takes a number or a boolean here by its text. */
 const label = converted(
   v.union(
@@ -136,11 +134,10 @@ export const listenerField = mapping(entries, {
   misplaced: {
     request: "is pyaviso's name: rename it to identifiers, and write a list of values as {in: [a, b]}",
   },
-  check({ from_id, from_date, group, on_incomplete }, report) {
+  check({ group, on_incomplete }, report) {
     if (on_incomplete && !valueAt(group as Json, ["until"])) {
       report(["on_incomplete"], "needs group.until: only a set can be incomplete");
     }
-    if (from_id !== undefined && from_date !== undefined) report(["from_date"], TWO_STARTS);
   },
 });
 
@@ -163,11 +160,13 @@ export function readListener(written: Json, context: ListenerContext, report: Re
   const fields = readFields(listenerField, written, report);
   if (!isObject(written)) return undefined;
   // These go by what is written, so that they are reported beside any other error.
+  const hasTwoStarts = (written.from_id ?? null) !== null && (written.from_date ?? null) !== null;
+  if (hasTwoStarts) report(["from_date"], "cannot be used together with from_id", { isUsage: true });
   checkTriggerIds(written, report);
   const source = written.source ?? context.defaultSource(asText(written.event ?? ""));
   const filtersHere = isObject(written.identifiers) && (context.readsFile || source === "journal");
   const byIdentifier = filtersHere ? identifierConditions(written.identifiers, report) : [];
-  if (!fields || !byIdentifier) return undefined;
+  if (!fields || !byIdentifier || hasTwoStarts) return undefined;
   const index = fields.group ? -1 : fields.triggers.findIndex(({ templates }) => templates?.some(needsGroup));
   if (index >= 0) {
     report(["triggers", index], "reads notification.group, and its listener has no group");

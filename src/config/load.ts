@@ -137,8 +137,8 @@ export function load(options: LoadOptions): LoadedConfig {
     defaultSource: (event) => baseUrl && !reservedEvents.includes(event) ? "aviso" : "journal",
   };
   const listeners = itemsOf("listeners").flatMap((place) => {
-    const listener = readListener(place.value ?? null, listenerContext, (path, message) => {
-      place.at(...path).report(message);
+    const listener = readListener(place.value ?? null, listenerContext, (path, message, traits) => {
+      place.at(...path).report(message, traits);
     });
     return listener ? [{ ...listener, place }] : [];
   });

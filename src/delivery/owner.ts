@@ -19,6 +19,8 @@ export interface Route {
   readonly named: boolean;
   readonly triggers: readonly TriggerSpec[];
   readonly stalledAfter?: number;
+  /** Its failures are parked even under `on_failure: stop`, where there is a place to park them. */
+  readonly alwaysParks?: boolean;
   shapes(): readonly Shape[];
   /** Names what is down when this trigger finds it down. It holds no secret. */
   destinationOf(index: number): string;
@@ -74,7 +76,9 @@ export function listenerOwner(listener: Listener, id = ""): Owner {
     };
   }
   const usual = routeFor(listener.triggers, "triggers");
-  const incomplete = routeFor(listener.onIncomplete ?? [NO_ON_INCOMPLETE], "on_incomplete");
+  const incomplete = listener.onIncomplete
+    ? routeFor(listener.onIncomplete, "on_incomplete")
+    : { ...routeFor([NO_ON_INCOMPLETE], "on_incomplete"), alwaysParks: true };
   const destinations = [usual, incomplete].flatMap(({ triggers, destinationOf }) =>
     triggers.flatMap(({ settings }, index) => settings.retry_for ? destinationOf(index) : [])
   );

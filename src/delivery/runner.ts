@@ -6,7 +6,6 @@ import type { BusyTrigger } from "./chain.ts";
 import { ChainSet } from "./chain_set.ts";
 import { type DeliveryObserver, logRecordOf } from "./events.ts";
 import { errorOf, failureOf } from "./failure.ts";
-import { NO_ON_INCOMPLETE } from "./incomplete.ts";
 import { type ListRef, refTo, relocate } from "./list_ref.ts";
 import type { Owner, Route } from "./owner.ts";
 import type { Failure } from "./parked.ts";
@@ -135,9 +134,9 @@ export class DeliveryRunner {
     return true;
   }
 
-  #parks({ triggers }: Route): boolean {
+  #parks({ alwaysParks = false }: Route): boolean {
     return this.owner.onFailure === "park" ||
-      (triggers[0] === NO_ON_INCOMPLETE && this.options.park !== undefined);
+      (alwaysParks && this.options.park !== undefined);
   }
 
   async #wait(delivery: Delivery, index: number, wait: Wait): Promise<{ stored: Promise<unknown> }> {

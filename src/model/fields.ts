@@ -11,7 +11,7 @@ export type Field<Output> = v.GenericSchema<unknown, Output>;
 export type Fields<Entries extends v.ObjectEntries> = v.InferOutput<v.ObjectSchema<Entries, undefined>>;
 export type Path = readonly (string | number)[];
 /** Records that the value at `path`, below the mapping being checked, breaks a rule. */
-export type Report = (path: Path, message: string) => void;
+export type Report = (path: Path, message: string, traits?: { isUsage: true }) => void;
 
 export interface MappingRules {
   /** Keys that belong somewhere else, each with what to tell the user. */

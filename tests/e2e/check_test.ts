@@ -47,7 +47,7 @@ Deno.test("every error is reported at once, by file, line and path", async () =>
     event: a
     event: b
 `);
-  const instant = "applies to command, webhook, teams and post triggers only";
+  const instant = "applies to command, webhook, teams, post, forward and email triggers only";
   assert.deepEqual(
     lines(result.stderr),
     [
