@@ -48,10 +48,17 @@ const CASES: Case[] = [{
   status: 400,
   send: (port) => post(port, "/hooks/jobs", "application/json", "[".repeat(1e6) + "]".repeat(1e6)),
 }, {
+  limit: "Values in a request: 1,000,000",
+  given: "8,000,000",
+  status: 400,
+  send: (port) => post(port, "/hooks/jobs", "application/json", `[${Array(8e6).fill("{}")}]`),
+}, {
   limit: "Events in a batch: 10,000",
-  given: "1,000,000",
+  // Just under the limit on values, which is checked first.
+  given: "990,000",
   status: 413,
-  send: (port) => post(port, "/events", "application/cloudevents-batch+json", `[${Array(1e6).fill("{}")}]`),
+  send: (port) =>
+    post(port, "/events", "application/cloudevents-batch+json", `[${Array(990_000).fill("{}")}]`),
 }, {
   limit: "`journal.max_size`, at 10 MB",
   given: "1 MB at a time",
