@@ -7,7 +7,7 @@ import {
   type StreamInfo,
 } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
-import { nanos } from "@nats-io/transport-node";
+import { nanos, TimeoutError } from "@nats-io/transport-node";
 import type { JournalSettings } from "../../config/journal.ts";
 import { DAY, MINUTE, SECOND } from "../../util/duration.ts";
 import { BellhopError } from "../../util/errors.ts";
@@ -29,8 +29,10 @@ export function tablesStream(installation: string): string {
   return `KV_${installation}_tables`;
 }
 
+/** It may ask twice: a replicated stream that is being made has no leader yet, and drops the request. */
 export function streamInfo({ streams }: JetStreamManager, name: string): Promise<StreamInfo | undefined> {
   return streams.info(name)
+    .catch((error) => error instanceof TimeoutError ? streams.info(name) : Promise.reject(error))
     .catch((error) =>
       isApiError(error, JetStreamApiCodes.StreamNotFound) ? undefined : Promise.reject(error)
     );
