@@ -14,18 +14,14 @@ Deno.test("history on NATS", async (t) => {
 // A real cluster does this for a few milliseconds only, so the test answers in JetStream's place.
 Deno.test("a stream that drops a request while it is being made is asked again", async () => {
   await using server = await new NatsServer({ jetstream: false }).start();
-  const connection = await connect({ servers: server.url });
-  try {
-    let requests = 0;
-    connection.subscribe("$JS.API.STREAM.INFO.new", {
-      callback(_, message) {
-        if (++requests > 1) message.respond(JSON.stringify({ config: { name: "new" }, state: {} }));
-      },
-    });
-    const manager = await jetstreamManager(connection, { checkAPI: false, timeout: 3000 });
-    assert.equal((await streamInfo(manager, "new"))?.config.name, "new");
-    assert.equal(requests, 2);
-  } finally {
-    await connection.close();
-  }
+  await using connection = await connect({ servers: server.url });
+  let requests = 0;
+  connection.subscribe("$JS.API.STREAM.INFO.new", {
+    callback(_, message) {
+      if (++requests > 1) message.respond(JSON.stringify({ config: { name: "new" }, state: {} }));
+    },
+  });
+  const manager = await jetstreamManager(connection, { checkAPI: false, timeout: 3000 });
+  assert.equal((await streamInfo(manager, "new"))?.config.name, "new");
+  assert.equal(requests, 2);
 });
